@@ -1,0 +1,1 @@
+"""Batched beam search, and the arithmetic under it for each device."""

@@ -1,0 +1,29 @@
+"""What this machine can compute with."""
+
+import torch
+
+from revsum.errors import ConfigError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise ConfigError(f"The device {name} was asked for, but PyTorch sees {torch.cuda.device_count()} GPUs.")
+    return device
+
+
+def computes_bf16(device: torch.device) -> bool:
+    """Whether bf16 is done in hardware; emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def choose_precision(name: str, device: torch.device) -> str:
+    if device.type == "cpu":
+        return "int8" if name == "auto" else name
+    if name == "int8":
+        raise ConfigError("engine.precision=int8 is for CPUs; on a GPU use auto, bf16, fp16 or fp32.")
+    return name if name != "auto" else "bf16" if computes_bf16(device) else "fp16"

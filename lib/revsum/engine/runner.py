@@ -1,0 +1,50 @@
+"""A model on a device, with the precision and the batch size that suit it."""
+
+from collections.abc import Sequence
+
+import torch
+
+from revsum.config import Decoding, Engine
+from revsum.engine.batching import Batcher
+from revsum.engine.devices import choose_device, choose_precision
+from revsum.engine.floating import Floating
+from revsum.engine.search import Guide, Hypothesis, beam_search
+from revsum.models.encoder_decoder import EncoderDecoder
+from revsum.models.interfaces import Arithmetic, Source
+from revsum.models.weights import Shape, Weights
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_CPU_CACHE_VALUES = 300_000_000  # keeps a worker under 2 GB
+
+
+class Runner:
+    def __init__(self, shape: Shape, weights: Weights, settings: Engine) -> None:
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+        self.device = choose_device(settings.device)
+        self.precision = choose_precision(settings.precision, self.device)
+        self.model = EncoderDecoder(shape, weights, self._arithmetic(shape))
+        self.batcher = Batcher(settings.batch_tokens or self._batch_tokens(shape))
+
+    def generate(
+        self, sources: Sequence[Source], min_tokens: Sequence[int], settings: Decoding, guide: Guide | None = None
+    ) -> list[list[Hypothesis]]:
+        def run(batch: list[int]) -> list[list[Hypothesis]]:
+            return beam_search(self.model, [sources[i] for i in batch], [min_tokens[i] for i in batch], settings, guide)
+
+        written = settings.beams * settings.max_tokens
+        return self.batcher.map(run, [sum(map(len, source)) + written for source in sources])
+
+    def _arithmetic(self, shape: Shape) -> Arithmetic:
+        if self.precision != "int8":
+            return Floating(shape, self.device, _DTYPES[self.precision])
+        from revsum.engine.quantized import Quantized, multiplies_int8  # a GPU worker need not import numba
+
+        return Quantized(shape, native=multiplies_int8())
+
+    def _batch_tokens(self, shape: Shape) -> int:
+        values_per_token = 2 * shape.width * shape.decoder_layers
+        if self.precision == "int8":
+            return _CPU_CACHE_VALUES // values_per_token
+        spare = torch.cuda.mem_get_info(self.device)[0] // 3 if self.device.type == "cuda" else 2 * _CPU_CACHE_VALUES
+        return max(1, spare // (values_per_token * _DTYPES[self.precision].itemsize))

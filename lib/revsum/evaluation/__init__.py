@@ -1,0 +1,1 @@
+"""Scores for summaries, and the files of references they are scored against."""

@@ -1,0 +1,87 @@
+"""Files of products with their reviews and reference summaries: FewSum's tables, or JSON Lines."""
+
+import csv
+import gzip
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from revsum.errors import InputError
+
+
+@dataclass(frozen=True)
+class Example:
+    reviews: list[dict[str, Any]]
+    references: list[str]
+
+
+def read_text(file: Path) -> str:
+    try:
+        with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as stream:
+            return str(stream.read())
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def read_gold(file: Path) -> list[Example]:
+    text = read_text(file)
+    records = _json_records(text, file) if text.lstrip().startswith("{") else _table_records(text, file)
+    examples = [_example(record, f"Line {line} of {file}") for line, record in records]
+    if not examples:
+        raise InputError(f"{file} holds no products.")
+    return examples
+
+
+def _json_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield number, {key.lower(): value for key, value in json.loads(line).items()}
+            except (ValueError, AttributeError):
+                raise InputError(f"Line {number} of {file} is not a JSON object.") from None
+
+
+def _table_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    header = re.search(r"(?im)^.*\brev1\b[\" ]*([\t,;|])", text)
+    if not header:
+        raise InputError(f"{file} is neither JSON Lines nor a table with the columns rev1, rev2, ... and summ1, ...")
+    above = text.count("\n", 0, header.start())
+    rows = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1])
+    names = [name.strip().lower() for name in next(rows)]
+    for row in rows:
+        if not "".join(row).strip():
+            continue
+        if "".join(row[len(names) :]).strip():
+            raise InputError(f"Line {above + rows.line_num} of {file} has more fields than the header.")
+        cells = {name: cell for name, cell in zip(names, row, strict=False) if cell.strip()}
+        reviews = [
+            {"text": cell, "rating": cells.get(f"rating{name[3:]}")}
+            for name, cell in cells.items()
+            if re.fullmatch(r"rev\d+", name)
+        ]
+        summaries = [cell for name, cell in cells.items() if re.fullmatch(r"summ\d+", name)]
+        yield above + rows.line_num, {"reviews": reviews, "summaries": summaries}
+
+
+def _example(record: Mapping[str, Any], place: str) -> Example:
+    reviews, references = record.get("reviews"), record.get("summaries") or [record.get("summary")]
+    if isinstance(references, dict):  # SPACE files group them by aspect
+        references = references.get("general")
+    if not (isinstance(references, list) and all(isinstance(text, str) and text.strip() for text in references)):
+        raise InputError(f"{place} has no `summary`, and no list of `summaries`.")
+    if not (isinstance(reviews, list) and reviews):
+        raise InputError(f"{place} has no list of `reviews`.")
+    ratings = record.get("ratings") or [None] * len(reviews)
+    if not isinstance(ratings, list) or len(ratings) != len(reviews):
+        raise InputError(f"{place} needs as many `ratings` as `reviews`.")
+    reviews = [
+        review if isinstance(review, dict) else {"text": review, "rating": rating}
+        for review, rating in zip(reviews, ratings, strict=True)
+    ]
+    if not all(isinstance(review.get("text"), str) for review in reviews):
+        raise InputError(f"{place} has a review without `text`.")
+    return Example(reviews, references)

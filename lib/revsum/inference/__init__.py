@@ -1,0 +1,1 @@
+"""Reviews in, summaries out. Never uses pyspark."""

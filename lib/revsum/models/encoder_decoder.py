@@ -1,0 +1,108 @@
+"""BART with fusion in the decoder: each segment is encoded by itself, and the decoder attends to them all."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import layer_norm, pad
+
+from revsum.models.interfaces import VOCABULARY_BLOCK, Arithmetic, Beams, Source
+from revsum.models.weights import Shape, Weights
+
+_POSITION_OFFSET = 2
+
+
+class _Norm:
+    def __init__(self, weights: Weights, name: str, ops: Arithmetic) -> None:
+        self.weight, self.bias = (weights[f"{name}.{part}"].to(ops.device, ops.dtype) for part in ("weight", "bias"))
+
+    def __call__(self, update: Tensor, residual: Tensor) -> Tensor:
+        return layer_norm(update.add_(residual), self.weight.shape, self.weight, self.bias)
+
+
+class _Layer:
+    def __init__(self, weights: Weights, name: str, ops: Arithmetic) -> None:
+        def linear(*parts: str) -> object:
+            weight, bias = (torch.cat([weights[f"{name}.{p}.{kind}"] for p in parts]) for kind in ("weight", "bias"))
+            return ops.linear(weight, bias)
+
+        self.qkv = linear("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj")
+        self.out = linear("self_attn.out_proj")
+        self.attention_norm = _Norm(weights, f"{name}.self_attn_layer_norm", ops)
+        self.up, self.down = linear("fc1"), linear("fc2")
+        self.final_norm = _Norm(weights, f"{name}.final_layer_norm", ops)
+        if name.startswith("decoder"):
+            self.cross_q = linear("encoder_attn.q_proj")
+            self.cross_kv = linear("encoder_attn.k_proj", "encoder_attn.v_proj")
+            self.cross_out = linear("encoder_attn.out_proj")
+            self.cross_norm = _Norm(weights, f"{name}.encoder_attn_layer_norm", ops)
+
+
+class _Stack:
+    def __init__(self, weights: Weights, name: str, layers: int, ops: Arithmetic) -> None:
+        self.positions = weights[f"{name}.embed_positions.weight"][_POSITION_OFFSET:].to(ops.device, ops.dtype)
+        self.norm = _Norm(weights, f"{name}.layernorm_embedding", ops)
+        self.layers = [_Layer(weights, f"{name}.layers.{index}", ops) for index in range(layers)]
+
+
+class EncoderDecoder:
+    def __init__(self, shape: Shape, weights: Weights, ops: Arithmetic) -> None:
+        self.shape, self.ops = shape, ops
+        self.start, self.bos, self.eos = shape.start, shape.bos, shape.eos
+        spare = VOCABULARY_BLOCK - shape.vocabulary % VOCABULARY_BLOCK
+        embeddings = pad(weights.embeddings(), (0, 0, 0, spare))
+        bias = weights["final_logits_bias"][0] if "final_logits_bias" in weights else torch.zeros(shape.vocabulary)
+        self.head = ops.linear(embeddings, pad(bias, (0, spare), value=-torch.inf))
+        self.embeddings = embeddings.to(ops.device, ops.dtype)
+        self.encoder = _Stack(weights, "encoder", shape.encoder_layers, ops)
+        self.decoder = _Stack(weights, "decoder", shape.decoder_layers, ops)
+
+    def prefill(self, sources: Sequence[Source], beams: int, max_tokens: int) -> Beams:
+        ops, layers = self.ops, self.decoder.layers
+        lengths = [sum(map(len, source)) for source in sources]
+        memory = [ops.new_memory(lengths) for _ in layers]
+        for run in _runs(lengths, ops.encoder_tokens):
+            states = self.encode([segment for source in sources[run] for segment in source])
+            for layer, cache in zip(layers, memory, strict=True):
+                ops.remember(cache, run.start, lengths[run], ops.project(layer.cross_kv, states))
+        return Beams(
+            live=torch.arange(len(sources), device=ops.device),
+            ancestry=torch.arange(beams, device=ops.device)[None, :, None].repeat(len(sources), 1, max_tokens),
+            memory=memory,
+            history=[ops.new_history(len(sources), beams, max_tokens) for _ in layers],
+        )
+
+    def encode(self, segments: Source) -> Tensor:
+        """The states [tokens, width] of the segments, end to end."""
+        ops, lengths = self.ops, [len(segment) for segment in segments]
+        tokens = torch.tensor([token for segment in segments for token in segment], device=ops.device)
+        x = self.encoder.norm(self._embed(tokens), torch.cat([self.encoder.positions[:length] for length in lengths]))
+        for layer in self.encoder.layers:
+            attended = ops.attend_segments(ops.project(layer.qkv, x), lengths)
+            x = layer.attention_norm(ops.project(layer.out, attended), x)
+            x = layer.final_norm(ops.feed_forward(layer.up, layer.down, x), x)
+        return x
+
+    def step(self, beams: Beams, tokens: Tensor) -> Tensor:
+        ops = self.ops
+        x = self.decoder.norm(self._embed(tokens), self.decoder.positions[beams.position])
+        for layer, memory, history in zip(self.decoder.layers, beams.memory, beams.history, strict=True):
+            attended = ops.attend_history(ops.project(layer.qkv, x), history, beams)
+            x = layer.attention_norm(ops.project(layer.out, attended), x)
+            attended = ops.attend_memory(ops.project(layer.cross_q, x), memory, beams)
+            x = layer.cross_norm(ops.project(layer.cross_out, attended), x)
+            x = layer.final_norm(ops.feed_forward(layer.up, layer.down, x), x)
+        return ops.project(self.head, x)
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        return self.embeddings.index_select(0, tokens).mul_(self.shape.embedding_scale)
+
+
+def _runs(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+    start = total = 0
+    for index, length in enumerate(lengths):
+        if total and total + length > budget:
+            yield slice(start, index)
+            start, total = index, 0
+        total += length
+    yield slice(start, len(lengths))

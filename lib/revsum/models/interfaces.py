@@ -1,0 +1,74 @@
+"""What a model asks of the arithmetic under it, and what it offers to the search above it.
+
+Activations are [rows, width] with no padding: a row is a source token in the encoder and a beam in the decoder.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from revsum.opinions.input_format import Segment
+
+Source = Sequence[Segment]
+VOCABULARY_BLOCK = 128
+
+
+@dataclass
+class Beams:
+    """Where the beams of a batch stand. The caches never move: a beam finds its past through `ancestry`."""
+
+    live: Tensor  # [live products], each one's place in the caches
+    ancestry: Tensor  # [live products, beams, max tokens], the beam that wrote each position
+    memory: list[Any]  # for each layer, the source's keys and values: one copy for all beams
+    history: list[Any]  # for each layer, the keys and values of the tokens written so far
+    position: int = 0
+
+    def follow(self, parents: Tensor, keep: Tensor | None) -> None:
+        """Moves on one token: each beam takes the past of its parent, and only the products in `keep` go on."""
+        self.ancestry = self.ancestry.take_along_dim(parents[:, :, None], dim=1)
+        if keep is not None:
+            self.live, self.ancestry = self.live[keep], self.ancestry[keep]
+        self.position += 1
+        self.ancestry[:, :, self.position] = torch.arange(parents.shape[1], device=parents.device)
+
+
+class Arithmetic(Protocol):
+    """One device's way to hold weights and caches, and to compute with them."""
+
+    device: torch.device
+    dtype: torch.dtype
+    encoder_tokens: int
+    """How many source tokens to encode at once."""
+
+    def linear(self, weight: Tensor, bias: Tensor) -> Any: ...
+
+    def project(self, layer: Any, x: Tensor) -> Tensor: ...
+
+    def feed_forward(self, up: Any, down: Any, x: Tensor) -> Tensor: ...
+
+    def attend_segments(self, qkv: Tensor, lengths: Sequence[int]) -> Tensor: ...
+
+    def new_memory(self, lengths: Sequence[int]) -> Any: ...
+
+    def remember(self, memory: Any, first: int, lengths: Sequence[int], kv: Tensor) -> None:
+        """Stores the keys and values of the products from `first` on."""
+
+    def attend_memory(self, q: Tensor, memory: Any, beams: Beams) -> Tensor: ...
+
+    def new_history(self, products: int, beams: int, tokens: int) -> Any: ...
+
+    def attend_history(self, qkv: Tensor, history: Any, beams: Beams) -> Tensor: ...
+
+
+class Generator(Protocol):
+    start: int
+    bos: int
+    eos: int
+
+    def prefill(self, sources: Sequence[Source], beams: int, max_tokens: int) -> Beams: ...
+
+    def step(self, beams: Beams, tokens: Tensor) -> Tensor:
+        """Logits [rows, a multiple of VOCABULARY_BLOCK]. The last is never a token, and always -inf."""

@@ -1,0 +1,106 @@
+"""Where an adapter and its base model come from. Imports no torch, so a driver can identify a model cheaply."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from revsum.errors import ModelError
+from revsum.storage import S3, locate
+
+ADAPTER_FILES = ADAPTER_INFO, ADAPTER_CONFIG, ADAPTER_WEIGHTS = (
+    "revsum.json",
+    "adapter_config.json",
+    "adapter_model.safetensors",
+)
+BASE_FILES = BASE_CONFIG, TOKENIZER, BASE_WEIGHTS = ("config.json", "tokenizer.json", "model.safetensors")
+SHIPPED = ("fast",)
+LEXRANK = "lexrank"
+FORMAT_VERSION = 1
+
+BaseFiles = Mapping[str, Path]
+
+
+class AdapterInfo(BaseModel):
+    """`revsum.json`: what an adapter needs beside PEFT's own two files."""
+
+    format_version: int = FORMAT_VERSION
+    base: str
+    revision: str | None
+    base_digest: str
+    review_tokens: int
+    stages: list[dict[str, Any]] = []
+
+
+@dataclass(frozen=True)
+class Adapter:
+    info: AdapterInfo
+    lora: dict[str, Any]
+    weights: bytes
+
+    @property
+    def digest(self) -> str:
+        read = self.info.model_dump_json(include={"base_digest", "review_tokens"}) + json.dumps(self.lora)
+        return hashlib.sha256(read.encode() + self.weights).hexdigest()[:12]
+
+
+def read_adapter(name: str) -> Adapter:
+    """A shipped adapter by its name, or one from a folder or an S3 prefix."""
+    if name in SHIPPED:
+        files = [(resources.files("revsum") / "adapters" / name / file).read_bytes() for file in ADAPTER_FILES]
+    else:
+        files = [_adapter_file(name, file) for file in ADAPTER_FILES]
+    try:
+        if json.loads(files[0]).get("format_version", 0) > FORMAT_VERSION:
+            raise ModelError(f"The adapter {name} was written by a newer revsum; upgrade to open it.")
+        return Adapter(AdapterInfo.model_validate_json(files[0]), json.loads(files[1]), files[2])
+    except (ValidationError, ValueError, AttributeError):
+        raise ModelError(f"The adapter {name} has a damaged {ADAPTER_INFO} or {ADAPTER_CONFIG}.") from None
+
+
+def _adapter_file(folder: str, file: str) -> bytes:
+    content = (locate(folder) / file).read()
+    if content is None:
+        names = ", ".join([*SHIPPED, LEXRANK])
+        raise ModelError(f"The model '{folder}' is not one of {names}, nor an adapter's folder with a {file}.")
+    return content
+
+
+def fetch_base(name: str, revision: str | None) -> tuple[BaseFiles, str | None]:
+    """The files of a base model in a folder, on S3 or on the hub, on the local disk, and the hub's commit."""
+    place = locate(name)
+    if isinstance(place, S3):
+        return {file: place.download(file) for file in BASE_FILES}, revision
+    if os.path.isdir(str(place)) or name.startswith(("/", ".", "~", "file:")):
+        folder = Path(str(place))
+    else:
+        folder = _from_hub(name, revision)
+        revision = folder.name
+    for file in BASE_FILES:
+        if not (folder / file).is_file():
+            raise ModelError(f"The base model {name} has no {file}.")
+    return {file: folder / file for file in BASE_FILES}, revision
+
+
+def _from_hub(name: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # With a commit for a revision, cached files are used with no request to the hub.
+        folder = Path(hf_hub_download(name, BASE_CONFIG, revision=revision)).parent
+        for file in (TOKENIZER, BASE_WEIGHTS):
+            hf_hub_download(name, file, revision=folder.name)
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        raise ModelError(
+            f"Cannot fetch {name} from the Hugging Face hub ({type(error).__name__}); "
+            "to use a copy, add --set model.base=FOLDER_OR_S3_PREFIX."
+        ) from error
+    return folder

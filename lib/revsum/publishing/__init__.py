@@ -1,0 +1,1 @@
+"""Snapshots, and the pointer that makes one visible."""

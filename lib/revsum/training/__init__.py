@@ -1,0 +1,1 @@
+"""Adapter training. Uses torch, never pyspark."""
