@@ -89,6 +89,7 @@ class Spark(Section):
     master: str | None = None
     driver_memory: str = Field("4g", pattern=r"^\d+[mMgG]$")
     jars: list[str] = []
+    log: str | None = None
     conf: dict[str, str | bool] = {}
 
 

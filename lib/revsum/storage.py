@@ -6,6 +6,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import re
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from typing import Any
 from revsum.errors import ConfigError, RaceError, StorageError
 
 S3_SCHEMES = ("s3://", "s3a://", "s3n://")
+ON_EMR = Path("/usr/share/aws/emr").is_dir()
 
 
 class Location(ABC):
@@ -57,11 +59,19 @@ class Location(ABC):
         found = self.read_tagged()
         return found[0] if found else None
 
+    def check_writable(self) -> None:
+        """Raises unless files can be written to this folder and deleted from it."""
+        name = f"_revsum-probe-{uuid.uuid4().hex}"
+        (self / name).write(b"")
+        self.delete([name])
+
 
 def locate(uri: str | os.PathLike[str]) -> Location:
     uri = os.fspath(uri)
     if uri.startswith(S3_SCHEMES):
         bucket, _, key = uri.partition("://")[2].partition("/")
+        if re.match(r"[^/]*:.*@", bucket + "/" + key):
+            raise ConfigError("An S3 URI must not hold credentials; give them by the usual AWS settings.")
         return S3(bucket, key.strip("/"))
     if not uri or ("://" in uri and not uri.startswith("file://")):
         raise ConfigError(f"'{uri}' is neither a local path nor an s3:// URI.")
@@ -132,7 +142,8 @@ class Disk(Location):
         with self._explained("delete from"):
             for name in names:
                 (self.path / name).unlink(missing_ok=True)
-        for folder in sorted({parent for name in names for parent in Path(name).parents}, reverse=True):
+        below = {parent for name in names for parent in Path(name).parents} - {Path()}
+        for folder in sorted(below, reverse=True):
             with suppress(OSError):
                 (self.path / folder).rmdir()
 
@@ -158,7 +169,7 @@ class S3(Location):
     @property
     def spark_uri(self) -> str:
         # EMR serves s3:// with its own connector and committer.
-        return f"{'s3' if Path('/usr/share/aws/emr').is_dir() else 's3a'}://{self.bucket}/{self.key}"
+        return f"{'s3' if ON_EMR else 's3a'}://{self.bucket}/{self.key}"
 
     def read_tagged(self) -> tuple[bytes, str] | None:
         with self._explained("read") as client, suppress(client.exceptions.NoSuchKey):

@@ -14,6 +14,15 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
+def device_of_task(name: str, gpu: str | None) -> str:
+    """A Spark task computes on the GPU whose address it was given, and on no other."""
+    if name == "auto" and not (gpu and torch.cuda.is_available()):
+        return "cpu"
+    if name == "cuda" and not gpu:
+        raise ConfigError("engine.device is cuda, but Spark gave the task no GPU; set spark.task.resource.gpu.amount.")
+    return f"cuda:{gpu}" if name in ("auto", "cuda") else name
+
+
 def computes_bf16(device: torch.device) -> bool:
     """Whether bf16 is done in hardware; emulated, it is slower than fp32."""
     if device.type == "cuda":

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -85,3 +86,16 @@ def _example(record: Mapping[str, Any], place: str) -> Example:
     if not all(isinstance(review.get("text"), str) for review in reviews):
         raise InputError(f"{place} has a review without `text`.")
     return Example(reviews, references)
+
+
+def read_predictions(file: Path, examples: list[Example]) -> list[list[str]]:
+    """A summary a line: one for each product, or one for each reference. Returns one for each reference."""
+    lines = [line.strip() for line in read_text(file).removesuffix("\n").split("\n")]
+    counts = [len(example.references) for example in examples]
+    if len(lines) not in (len(examples), sum(counts)):
+        lines = [line for line in lines if line]
+    if len(lines) == len(examples):
+        return [[line] * count for line, count in zip(lines, counts, strict=True)]
+    if len(lines) == sum(counts):
+        return [lines[end - count : end] for count, end in zip(counts, itertools.accumulate(counts), strict=True)]
+    raise InputError(f"{file} has {len(lines)} summaries, and the gold file has {len(examples)} products.")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm, pad
 
-from revsum.models.interfaces import VOCABULARY_BLOCK, Arithmetic, Beams, Source
+from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary
 from revsum.models.weights import Shape, Weights
 
 _POSITION_OFFSET = 2
@@ -49,7 +49,7 @@ class EncoderDecoder:
     def __init__(self, shape: Shape, weights: Weights, ops: Arithmetic) -> None:
         self.shape, self.ops = shape, ops
         self.start, self.bos, self.eos = shape.start, shape.bos, shape.eos
-        spare = VOCABULARY_BLOCK - shape.vocabulary % VOCABULARY_BLOCK
+        spare = padded_vocabulary(shape.vocabulary) - shape.vocabulary
         embeddings = pad(weights.embeddings(), (0, 0, 0, spare))
         bias = weights["final_logits_bias"][0] if "final_logits_bias" in weights else torch.zeros(shape.vocabulary)
         self.head = ops.linear(embeddings, pad(bias, (0, spare), value=-torch.inf))

@@ -16,6 +16,11 @@ Source = Sequence[Segment]
 VOCABULARY_BLOCK = 128
 
 
+def padded_vocabulary(tokens: int) -> int:
+    """The width of the logits: whole blocks, with at least one column to spare."""
+    return (tokens // VOCABULARY_BLOCK + 1) * VOCABULARY_BLOCK
+
+
 @dataclass
 class Beams:
     """Where the beams of a batch stand. The caches never move: a beam finds its past through `ancestry`."""
@@ -71,4 +76,4 @@ class Generator(Protocol):
     def prefill(self, sources: Sequence[Source], beams: int, max_tokens: int) -> Beams: ...
 
     def step(self, beams: Beams, tokens: Tensor) -> Tensor:
-        """Logits [rows, a multiple of VOCABULARY_BLOCK]. The last is never a token, and always -inf."""
+        """Logits [rows, padded vocabulary]. The last is never a token, and always -inf."""

@@ -46,6 +46,10 @@ class Adapter:
     lora: dict[str, Any]
     weights: bytes
 
+    def files(self) -> dict[str, bytes]:
+        contents = self.info.model_dump_json().encode(), json.dumps(self.lora).encode(), self.weights
+        return dict(zip(ADAPTER_FILES, contents, strict=True))
+
     @property
     def digest(self) -> str:
         read = self.info.model_dump_json(include={"base_digest", "review_tokens"}) + json.dumps(self.lora)

@@ -17,7 +17,8 @@ MARKUP = "|".join(
         r"&nbsp;",
     ]
 )
-SPACES = "[\\x00-\\x20\\x7f-\\xa0\u2000-\u200b\u2028\u2029\u202f\u3000\ufeff]+"
+_ODD_SPACES = r"\x00-\x1f\x7f-\xa0\u2000-\u200b\u2028\u2029\u202f\u3000\ufeff"
+SPACES = f"[ {_ODD_SPACES}]{{2,}}|[{_ODD_SPACES}]"
 EMPTY_CELLS = ("", "nan", "null", "none", "n/a", "na", "#n/a", "<na>", "nat", "\\n")
 MAX_CHARACTERS = 2000
 

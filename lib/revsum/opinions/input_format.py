@@ -29,6 +29,10 @@ class InputFormat:
     def text(self, tokens: Sequence[int]) -> str:
         return str(self.tokenizer.decode(list(tokens), skip_special_tokens=True)).strip()
 
+    def pieces(self) -> list[str]:
+        """The text of each token, by id."""
+        return list(self.tokenizer.decode_batch([[token] for token in range(self.tokenizer.get_vocab_size())]))
+
     def _encode(self, text: str, limit: int) -> Segment:
         *tokens, end = self.tokenizer.encode(text).ids
         return [*tokens[: limit - 1], end]

@@ -1,0 +1,5 @@
+import sys
+
+from revsum.cli import main
+
+sys.exit(main())

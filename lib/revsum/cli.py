@@ -1,0 +1,103 @@
+"""The `revsum` command. It imports a pipeline only to run it, so that `--help` answers at once."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from revsum import __version__
+from revsum.errors import RevsumError
+
+if TYPE_CHECKING:
+    from revsum.config import Config
+
+Command = Callable[[argparse.Namespace, "Config"], str]
+_SETTING_OF_FLAG = {"model": "model.name", "since": "input.since"}
+_MODEL_HELP = "fast (the default), lexrank, or an adapter's folder or S3 prefix"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    flags = _parser().parse_args(arguments)
+    from revsum.config import load_config, parse_overrides
+
+    try:
+        named = {key: value for flag, key in _SETTING_OF_FLAG.items() if (value := getattr(flags, flag, None))}
+        print(flags.command(flags, load_config(flags.config, parse_overrides(flags.set) | named)))
+    except RevsumError as error:
+        print(f"revsum: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("revsum: interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _summarize(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.summarize import Request, summarize
+
+    return str(summarize(Request(flags.input, flags.output, flags.products, flags.full, flags.dry_run), config))
+
+
+def _train(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.train import train
+
+    return f"Wrote the adapter to {train(flags.data, flags.output, config)}"
+
+
+def _evaluate(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.evaluate import describe, evaluate
+
+    scores = evaluate(flags.gold, flags.predictions, config)
+    return json.dumps(scores, indent=2) if flags.json else describe(scores)
+
+
+def _rollback(flags: argparse.Namespace, _: Config) -> str:
+    from revsum.pipelines.rollback import rollback
+
+    return f"The latest snapshot is now {rollback(flags.uri)}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="revsum", description="Summarise the reviews of every product in a catalogue."
+    )
+    parser.add_argument("--version", action="version", version=f"revsum {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Command, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose)
+        added.set_defaults(command=run)
+        settings = added.add_argument_group("settings")
+        settings.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
+        settings.add_argument(
+            "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, by its dotted key"
+        )
+        return added
+
+    add = command("summarize", _summarize, "summarise the products that changed, and publish a snapshot").add_argument
+    add("--input", required=True, action="extend", nargs="+", metavar="URI", help="files, folders, globs or a table")
+    add("--output", required=True, metavar="URI", help="a folder or an S3 prefix")
+    add("--products", metavar="URI", help="product names: Amazon metadata, Yelp's business file or a table")
+    add("--model", help=_MODEL_HELP)
+    add("--since", metavar="DATE", help="leave out reviews from before this day (YYYY-MM-DD)")
+    add("--full", action="store_true", help="summarise every product again")
+    add("--dry-run", action="store_true", help="print how many products would be summarised, and write nothing")
+
+    add = command("train", _train, "train an adapter by the recipe in --config").add_argument
+    add("--data", required=True, type=Path, metavar="DIR", help="the folder that the recipe's paths start from")
+    add("--output", required=True, metavar="URI", help="a folder or an S3 prefix for the adapter")
+
+    evaluate = command("evaluate", _evaluate, "score summaries against references")
+    evaluate.add_argument("--gold", required=True, type=Path, metavar="FILE", help="reviews with reference summaries")
+    source = evaluate.add_mutually_exclusive_group()
+    source.add_argument("--model", help=_MODEL_HELP)
+    source.add_argument("--predictions", type=Path, metavar="FILE", help="summaries, one a line")
+    evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+    add = command("rollback", _rollback, "point an output back to its previous snapshot").add_argument
+    add("uri", metavar="URI", help="the --output of revsum summarize")
+    return parser

@@ -1,0 +1,53 @@
+"""From the reviews to read to the text of a summary, with a neural model."""
+
+from collections.abc import Sequence
+
+from revsum.config import Config
+from revsum.engine.guide import ProseGuide
+from revsum.engine.runner import Runner
+from revsum.models import store
+from revsum.models.weights import Weights, read_shape
+from revsum.opinions.cleaning import clean
+from revsum.opinions.input_format import InputFormat
+from revsum.opinions.lexrank import lexrank
+from revsum.opinions.prose import polish
+from revsum.opinions.selection import Reading
+from revsum.opinions.words import singular, words
+
+_SOURCE_TOKENS_PER_TOKEN = 4  # a summary that must outrun short reviews makes things up
+
+
+class Writer:
+    def __init__(self, base: store.BaseFiles, adapter: store.Adapter, config: Config) -> None:
+        shape = read_shape(base)
+        self.decoding = config.decoding
+        self.runner = Runner(shape, Weights(base, adapter), config.engine)
+        self.layout = InputFormat(base[store.TOKENIZER], min(adapter.info.review_tokens, shape.positions))
+        pieces = self.layout.pieces()
+        self.guide = ProseGuide(pieces, shape.vocabulary, shape.eos, self.runner.device)
+        self.dictionary = {singular(piece.strip().lower()) for piece in pieces if piece.startswith(" ")}
+
+    def __call__(self, readings: Sequence[Reading]) -> list[str]:
+        """A text for each, which is empty where the model's output was not finite."""
+        sources = [self.layout.source(reading.texts) for reading in readings]
+        shortest = [min(self.decoding.min_tokens, sum(map(len, s)) // _SOURCE_TOKENS_PER_TOKEN) for s in sources]
+        found = self.runner.generate(
+            sources, shortest, self.decoding, self.guide if self.decoding.prose_rules else None
+        )
+        drafts = [[self.layout.text(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
+        return [self._choose(*pair) if pair[0] else "" for pair in zip(drafts, readings, strict=True)]
+
+    def _choose(self, drafts: list[str], reading: Reading) -> str:
+        if not self.decoding.prose_rules:
+            return drafts[0]
+        read = {singular(word) for text in reading.texts for word in words(clean(text))}
+
+        def is_word(word: str) -> bool:
+            return any(form in read or form in self.dictionary for form in _base_forms(word))
+
+        return polish(drafts, reading.leaning, is_word) or lexrank(reading.texts)
+
+
+def _base_forms(word: str) -> list[str]:
+    stems = [word.removesuffix(ending) for ending in ("ed", "ing", "ly", "er", "ness", "able") if word.endswith(ending)]
+    return [singular(word), *stems, *(stem + "e" for stem in stems)]

@@ -1,0 +1,75 @@
+"""What a shopper would notice in a summary, and the choice of a draft that has none of it."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+
+from revsum.opinions.words import content_words, sentences, words
+
+_VERDICT = re.compile(
+    r"\brecommend(?:ed)?\b|\bworth (?:the|a|it|every|buying|trying|checking)\b"
+    r"|^overall\b.*\b(?:good|great|excellent|solid|perfect|fantastic|nice|poor|bad|disappoint\w+)\b",
+    re.IGNORECASE,
+)
+_NEGATIVE = re.compile(r"\b(?:not|cannot|never|hard to|poor|bad|disappoint\w+)\b|n't", re.IGNORECASE)
+_ADVICE = re.compile(r"\brecommend(?:ed)? (?:to|that|\w+ing)\b(?! (?:any|every|all|those|people))", re.IGNORECASE)
+
+
+def is_clean(text: str) -> bool:
+    """No content word follows itself, no two sentences share half their content words, and the last is finished."""
+    parts = sentences(text)
+    repeats = any(_repeats(*pair) for pair in itertools.combinations(parts, 2))
+    return _is_finished(text) and not repeats and not any(map(_stutters, parts))
+
+
+def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool]) -> str:
+    """The best draft without a fault; failing that, the most that is left of any once its faulty sentences are cut."""
+    cuts = []
+    for draft in drafts:
+        kept: list[str] = []
+        for sentence in sentences(draft):
+            if _is_sound(sentence, is_word) and _fits(sentence, kept, leaning):
+                kept.append(sentence)
+        cuts.append(" ".join(kept))
+        if cuts[-1] == draft:
+            return draft
+    return max(cuts, key=len, default="")
+
+
+def _is_sound(sentence: str, is_word: Callable[[str], bool]) -> bool:
+    broken = re.search(r"[a-z]- |[a-z][.,;!?][A-Za-z]{2}| [.,;]|[,;][.,;]|\ufffd", sentence)
+    unbalanced = sentence.count("(") != sentence.count(")")
+    return (
+        _is_finished(sentence)
+        and not (broken or unbalanced or _stutters(sentence))
+        and all(map(is_word, words(sentence)))
+    )
+
+
+def _fits(sentence: str, earlier: list[str], leaning: int) -> bool:
+    verdict = _verdict(sentence)
+    contradicts = any(verdict * other < 0 for other in (leaning, *map(_verdict, earlier)))
+    return not contradicts and not any(_repeats(sentence, other) for other in earlier)
+
+
+def _verdict(sentence: str) -> int:
+    """1 if the sentence recommends the product, -1 if it advises against it, else 0."""
+    found = _VERDICT.search(sentence)
+    if not found or _ADVICE.search(sentence):
+        return 0
+    clause = re.split(r"[,;] (?:but|so|and)\b", sentence[: found.end()])[-1]
+    return -1 if _NEGATIVE.search(clause) else 1
+
+
+def _is_finished(text: str) -> bool:
+    dangling = re.search(r"\b(?:the|an?|and|or|but|very|its|their)\.$", text)
+    return bool(re.search(r"[.!?][\"')]?$", text)) and not dangling
+
+
+def _stutters(sentence: str) -> bool:
+    return any(first == second for first, second in itertools.pairwise(content_words(sentence)))
+
+
+def _repeats(first: str, second: str) -> bool:
+    these, those = set(content_words(first)), set(content_words(second))
+    return 2 * len(these & those) >= max(1, min(len(these), len(those)))

@@ -1,0 +1,102 @@
+"""Which of a product's reviews the model reads. `spark/reviews.py` is the same rule for Spark; a test ties the two.
+
+Reviews are ranked by a hash of their text within each star rating, and each rating gets its share of the places.
+So the choice does not depend on order, and seldom changes when one review joins many.
+"""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from revsum.config import Selection
+from revsum.errors import InputError
+from revsum.opinions.cleaning import EMPTY_CELLS, MAX_CHARACTERS, plain
+from revsum.opinions.language import is_english
+
+OK, TOO_FEW_REVIEWS, NOT_ENGLISH, FAILED = "ok", "too_few_reviews", "not_english", "failed"
+LIKED_FROM, DISLIKED_BELOW = 4.0, 3.25
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that a summary depends on."""
+
+    texts: list[str]
+    leaning: int = 0
+    """1 if the ratings of these reviews are good, -1 if they are poor, 0 if they are mixed or missing."""
+
+
+@dataclass(frozen=True)
+class _Review:
+    review_id: str
+    text: str
+    rating: float
+    date: Any
+
+    @property
+    def stars(self) -> int:
+        return max(1, math.floor(self.rating + 0.5)) if self.rating else 0
+
+    def order(self) -> tuple[str, str, float]:
+        return self.review_id, self.text, self.rating
+
+
+def select(reviews: Iterable[str | Mapping[str, Any]], settings: Selection) -> tuple[str, Reading]:
+    """The product's status, and what to read: nothing, unless the status is `ok`."""
+    distinct: dict[str, _Review] = {}
+    for review in sorted(_latest_versions(map(_parse, reviews)), key=_Review.order):
+        if review.text:
+            distinct.setdefault(hashlib.md5(review.text.lower().encode()).hexdigest(), review)
+    strata = defaultdict(list)
+    for key, review in sorted(distinct.items()):
+        if is_english(review.text[:MAX_CHARACTERS].lower()):
+            strata[review.stars].append(key)
+    places = sorted(((rank + 0.5) / len(keys), key) for keys in strata.values() for rank, key in enumerate(keys))
+    if len(places) < settings.min_reviews:
+        return TOO_FEW_REVIEWS if len(distinct) < settings.min_reviews else NOT_ENGLISH, Reading([])
+    chosen = [distinct[key] for key in sorted(key for _, key in places[: settings.max_reviews])]
+    return OK, Reading([review.text[:MAX_CHARACTERS] for review in chosen], _leaning(chosen))
+
+
+def _leaning(reviews: list[_Review]) -> int:
+    stars = [review.stars for review in reviews if review.stars]
+    mean = sum(stars) / len(stars) if stars else math.nan
+    return (mean >= LIKED_FROM) - (mean < DISLIKED_BELOW)
+
+
+def _latest_versions(reviews: Iterable[_Review]) -> list[_Review]:
+    by_id = defaultdict(list)
+    for review in reviews:
+        by_id[review.review_id].append(review)
+    unnamed = by_id.pop("", [])
+    return unnamed + [min(same, key=_latest_first) if same[1:] else same[0] for same in by_id.values()]
+
+
+def _latest_first(review: _Review) -> tuple[float, tuple[str, str, float]]:
+    import pandas as pd
+
+    date = pd.to_datetime(review.date, utc=True, errors="coerce")
+    return math.inf if pd.isna(date) else -date.value, review.order()
+
+
+def _parse(review: str | Mapping[str, Any] | None) -> _Review:
+    fields = review if isinstance(review, Mapping) else {"text": review}
+    text, rating = fields.get("text", fields), _cell(fields.get("rating"))
+    if not isinstance(text, str) and _cell(text):
+        raise InputError(f"A review is a string or a mapping with `text`, not {str(review)[:80]}.")
+    try:
+        number = float(rating or 0)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 5:
+        raise InputError(f"A rating is a number from 1 to 5, not '{rating}'.")
+    text = str(text).encode(errors="replace").decode()  # half of a surrogate pair becomes "?", as it does in Spark
+    return _Review(_cell(fields.get("review_id")), plain(text), number, fields.get("date"))
+
+
+def _cell(value: object) -> str:
+    text = str(value).strip()
+    return "" if text.lower() in EMPTY_CELLS else text

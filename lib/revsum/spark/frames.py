@@ -1,0 +1,45 @@
+"""`revsum.spark.summarize`: reviews in a DataFrame, summaries in a DataFrame."""
+
+import logging
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from revsum.config import load_config
+from revsum.spark import changes, table
+from revsum.spark.catalogue import Catalogue
+from revsum.spark.generation import Generation
+from revsum.spark.layouts import Layout
+from revsum.spark.readers import standardize
+from revsum.spark.shipping import ModelFiles
+
+_ORIGIN = "the DataFrame"
+
+
+def summarize(
+    reviews: DataFrame, model: str | os.PathLike[str] = "fast", settings: Mapping[str, Any] | None = None
+) -> DataFrame:
+    """A row for each product, with the columns of a snapshot. `settings` go by dotted key.
+
+    The model runs now, and once: the result is held by the executors, so that no later action runs it again.
+    """
+    config = load_config(overrides={**(settings or {}), "model.name": os.fspath(model)})
+    files = ModelFiles.open(config.model)
+    frame = standardize(reviews, Layout.reviews(config.input.columns), _ORIGIN)
+    catalogue = Catalogue.of([frame], _ORIGIN, config, changes.recipe(files.label, config))
+    if catalogue.survey.problems:
+        logging.getLogger("revsum").warning("Unreadable rows are left out: %s.", dict(catalogue.survey.problems))
+    products = table.without_summaries(catalogue.changed_products()).localCheckpoint()
+    catalogue.survey.table.unpersist()
+    pending = products.where(table.is_pending()).withColumn("failed_before", F.lit(False))
+    if count := pending.count():
+        generation = Generation(reviews.sparkSession, files, config, count)
+        written: list[DataFrame] = []
+        with generation.progress():
+            generation.run(pending, count, lambda frame: written.append(frame.localCheckpoint()))
+        generation.check()
+        products = table.filled(products, written[0])
+    return table.finished(products, files.label).localCheckpoint()

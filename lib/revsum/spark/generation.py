@@ -1,0 +1,93 @@
+"""Runs the model over pending products, with a progress bar, and keeps count of what happened."""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, Observation, SparkSession
+from pyspark.sql import functions as F
+from tqdm import tqdm
+
+from revsum.config import Config
+from revsum.errors import ModelError
+from revsum.publishing.guards import check_failures
+from revsum.spark.failures import explained
+from revsum.spark.shipping import ModelFiles
+from revsum.spark.tasks import Capacity, spread
+
+
+class Generation:
+    def __init__(self, spark: SparkSession, model: ModelFiles, config: Config, products: int) -> None:
+        self.context, self.model, self.config, self.products = spark.sparkContext, model, config, products
+        self.tried = self.failed = 0
+        self.workers: set[str] = set()
+        self.errors: list[str] = []
+        self._newly_failed = 0
+        self._done = self.context.accumulator(0)
+        self._first_capacity = Capacity.of(self.context, config, products)
+
+    def capacity(self) -> Capacity:
+        """On a cluster it follows the executors. On one machine it is fixed, as the workers now hold the memory."""
+        fixed = self._first_capacity.threads and self.context.master.startswith("local")
+        return self._first_capacity if fixed else Capacity.of(self.context, self.config, self.products)
+
+    def run(self, pending: DataFrame, count: int, save: Callable[[DataFrame], object]) -> None:
+        """`save` gets a frame with the columns of `table.WRITTEN`, and must run exactly one action on it."""
+        from revsum.spark.udfs import summarizing  # a night with no change need not wait for pandas
+
+        capacity, observation = self.capacity(), Observation()
+        with explained(ModelError, "Summarising stopped"):
+            udf = summarizing(self.config, self.model.ship(self.context), capacity, self._done)
+            results = spread(pending, capacity.tasks(count)).withColumn("result", udf("texts", "leaning"))
+            written = results.observe(observation, *_measures()).select(
+                "product_id", "reading_fingerprint", "result.summary", F.current_timestamp().alias("generated_at")
+            )
+            save(written)
+        seen = observation.get
+        self.tried += seen["tried"]
+        self.failed += seen["failed"]
+        self._newly_failed += seen["newly_failed"]
+        self.workers.update(seen["workers"])
+        self.errors = list(dict.fromkeys(filter(None, [*self.errors, seen["error"]])))[:10]
+
+    def check(self) -> None:
+        """A product that failed last night too is no news, and must not stop tonight's snapshot."""
+        check_failures(self._newly_failed, self.products, next(iter(self.errors), None), self.config.publish)
+
+    def describe_workers(self) -> list[dict[str, Any]]:
+        return [json.loads(worker) for worker in sorted(self.workers)]
+
+    @contextmanager
+    def progress(self) -> Iterator[None]:
+        stop = threading.Event()
+        seconds = 0.5 if sys.stderr.isatty() else 10  # a log wants few lines
+        with tqdm(
+            total=self.products, desc="Summarising", unit="product", smoothing=0, miniters=0, mininterval=0
+        ) as bar:
+
+            def follow() -> None:
+                stopped = False
+                while not stopped:
+                    stopped = stop.wait(seconds)
+                    bar.update(min(self._done.value, self.products) - bar.n)
+
+            (thread := threading.Thread(target=follow, daemon=True)).start()
+            try:
+                yield
+            finally:
+                stop.set()
+                thread.join()
+
+
+def _measures() -> list[Column]:
+    failed = F.col("result.summary").isNull()
+    return [
+        F.count("*").alias("tried"),
+        F.count(F.when(failed, 1)).alias("failed"),
+        F.count(F.when(failed & ~F.col("failed_before"), 1)).alias("newly_failed"),
+        F.collect_set("result.worker").alias("workers"),
+        F.min("result.error").alias("error"),
+    ]

@@ -1,0 +1,94 @@
+"""From review rows to one row a product: its statistics, and the reviews to read.
+
+The rules are those of `opinions/selection.py`, which says what they are for. There is one shuffle, by product, and
+no step holds a product's reviews in memory.
+"""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from revsum.config import Selection
+from revsum.opinions import cleaning, language, selection
+from revsum.spark.changes import digest_sums, row_digest
+
+DROP_REASONS = ("before_since", "repeated_id", "empty_text", "repeated_text")
+_STARS = range(6)  # 0 is unrated
+
+
+def products(rows: DataFrame, settings: Selection) -> DataFrame:
+    return _select(_aggregate(_mark(rows), settings.max_reviews), settings)
+
+
+def plain(text: Column) -> Column:
+    suspect = text.contains("<") | text.contains("[[") | text.contains("&nbsp;") | text.contains("Length::")
+    text = F.when(suspect, F.regexp_replace(text, cleaning.MARKUP, " ")).otherwise(text)
+    return F.trim(F.regexp_replace(text, cleaning.SPACES, " "))
+
+
+def is_english(lower_case: Column) -> Column:
+    return lower_case.rlike(language.ENGLISH) | ~lower_case.rlike(language.FOREIGN)
+
+
+def _mark(rows: DataFrame) -> DataFrame:
+    """Adds why each row is `dropped`, if it is, and the `rank` of a readable one among those with its stars."""
+
+    def place(among: list[str], *order: Column | str) -> Column:
+        return F.row_number().over(Window.partitionBy("product_id", *among).orderBy(*order))
+
+    text, dropped = F.col("text"), F.col("dropped")
+    rows = rows.withColumn("digest", row_digest()).repartition("product_id").withColumn("text", plain(text))
+    is_empty = (F.octet_length(text) < 6) & F.lower(text).isin(*cleaning.EMPTY_CELLS)
+    rows = rows.withColumn("text", F.when(is_empty, "").otherwise(text))
+    rows = rows.withColumns({"key": F.md5(F.lower(text)), "text": F.substring(text, 1, cleaning.MAX_CHARACTERS)})
+    rows = rows.withColumn(
+        "dropped",
+        F.when(F.col("is_old"), "before_since")
+        .when(place(["review_id"], F.col("date").desc_nulls_last(), "text", "rating", "key") > 1, "repeated_id")
+        .when(text == "", "empty_text"),
+    )
+    repeats = place(["key"], dropped.isNotNull(), "given_id", "text", "rating", "review_id") > 1
+    rows = rows.withColumn("dropped", F.coalesce(dropped, F.when(repeats, "repeated_text")))
+    stars = F.when(F.col("rating").isNull(), 0).otherwise(F.greatest(F.lit(1), F.floor(F.col("rating") + 0.5)))
+    rows = rows.withColumns({"stars": stars.cast("int"), "readable": dropped.isNull() & is_english(F.lower(text))})
+    return rows.withColumn("rank", place(["readable", "stars"], "key"))
+
+
+def _aggregate(rows: DataFrame, max_reviews: int) -> DataFrame:
+    dropped, readable, stars = F.col("dropped"), F.col("readable"), F.col("stars")
+    counted = dropped.isNull() | dropped.isin("empty_text", "repeated_text")
+    rating = F.when(counted, F.col("rating").cast("decimal(5, 4)"))  # a sum of doubles would depend on their order
+    candidate = F.when(readable & (F.col("rank") <= max_reviews), F.struct("key", "text", "stars", "rank"))
+    name = F.when(F.col("product_name").isNotNull(), F.struct("date", "product_name"))
+    return rows.groupBy("product_id").agg(
+        *digest_sums(F.col("digest")),
+        F.max(name)["product_name"].alias("product_name"),
+        F.count_if(dropped.isNull()).alias("review_count"),
+        F.count_if(dropped.isNull() & ~readable).alias("reviews_not_english"),
+        F.try_divide(F.sum(rating).cast("double"), F.count(rating)).alias("mean_rating"),
+        F.array(*(F.count_if(counted & (stars == star)) for star in _STARS[1:])).alias("rating_histogram"),
+        F.max(F.when(counted, F.col("date"))).alias("last_review_at"),
+        F.struct(*(F.count_if(dropped == reason).alias(reason) for reason in DROP_REASONS)).alias("dropped_rows"),
+        F.array(*(F.count_if(readable & (stars == star)) for star in _STARS)).alias("strata"),
+        F.collect_list(candidate).alias("candidates"),
+    )
+
+
+def _select(products: DataFrame, settings: Selection) -> DataFrame:
+    def placed(review: Column) -> Column:
+        return F.struct(((review["rank"] - 0.5) / F.col("strata")[review["stars"]]).alias("place"), review.alias("r"))
+
+    best = F.slice(F.array_sort(F.transform("candidates", placed)), 1, settings.max_reviews)
+    status = (
+        F.when(F.col("review_count") < settings.min_reviews, selection.TOO_FEW_REVIEWS)
+        .when(F.col("review_count") - F.col("reviews_not_english") < settings.min_reviews, selection.NOT_ENGLISH)
+        .otherwise(selection.OK)
+    )
+    products = products.withColumns(
+        {"status": status, "chosen": F.when(status == selection.OK, F.array_sort(best["r"]))}
+    )
+    stars = F.array_remove("chosen.stars", 0)
+    mean = F.try_divide(F.aggregate(stars, F.lit(0), lambda total, star: total + star), F.size(stars))
+    leaning = F.when(mean >= selection.LIKED_FROM, 1).when(mean < selection.DISLIKED_BELOW, -1).otherwise(0)
+    return products.withColumns({"texts": F.col("chosen.text"), "leaning": leaning}).drop(
+        "strata", "candidates", "chosen"
+    )

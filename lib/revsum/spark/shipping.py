@@ -1,0 +1,61 @@
+"""A model's files, brought to every executor by the driver, so that no executor needs the hub."""
+
+import shutil
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyspark import SparkContext, SparkFiles
+
+from revsum.config import Model
+from revsum.models import store
+from revsum.spark.session import is_local
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A model as the driver knows it. Opening one reads the adapter, and neither fetches nor loads the base."""
+
+    settings: Model
+    adapter: store.Adapter | None
+
+    @classmethod
+    def open(cls, settings: Model) -> "ModelFiles":
+        return cls(settings, None if settings.name == store.LEXRANK else store.read_adapter(settings.name))
+
+    @property
+    def label(self) -> str:
+        name = self.settings.name.rstrip("/").rpartition("/")[2]
+        return f"{name}@{self.adapter.digest}" if self.adapter else name
+
+    def describe(self) -> dict[str, str | None]:
+        base = self.adapter.info.model_dump(include={"base", "revision"}) if self.adapter else {}
+        return {"name": self.settings.name, "label": self.label, **base}
+
+    def ship(self, context: SparkContext) -> str | None:
+        """The folder of the adapter and its base, for `folder_on_executor`; None if there are no files."""
+        if not self.adapter:
+            return None
+        folder = Path(SparkFiles.getRootDirectory()).with_name(f"revsum-{context.applicationId}") / self.adapter.digest
+        name = str(folder) if is_local(context.master) else f"revsum-model-{self.adapter.digest}"
+        if folder.exists():
+            return name
+        base, _ = store.fetch_base(self.settings.base or self.adapter.info.base, self.adapter.info.revision)
+        folder.mkdir(parents=True)
+        try:
+            for file, content in self.adapter.files().items():
+                (folder / file).write_bytes(content)
+            for file, path in base.items():
+                (folder / file).symlink_to(path.resolve())
+            if not is_local(context.master):
+                with tarfile.open(archive := folder.with_name(f"{name}.tar"), "w", dereference=True) as tar:
+                    tar.add(folder, arcname=".")
+                context.addArchive(f"{archive.as_uri()}#{name}")
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        return name
+
+
+def folder_on_executor(shipped: str) -> str:
+    return shipped if Path(shipped).is_absolute() else SparkFiles.get(shipped)
