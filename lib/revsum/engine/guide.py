@@ -14,7 +14,7 @@ from torch import Tensor
 from revsum.models.interfaces import padded_vocabulary
 from revsum.opinions.words import FUNCTION_WORDS, singular
 
-_NEAR_TOKENS, _NEAR_PENALTY, _FAR_PENALTY = 8, 8.0, 1.5
+_NEAR_TOKENS, _NEAR_PENALTY, _FAR_PENALTY = 8, 8.0, 1.0
 _SPELLINGS = 6
 _LIKELY = -2.5
 

@@ -32,6 +32,16 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @_inner
+def _to_bf16(x: np.float32) -> np.uint16:
+    return np.uint16((F(x).view(np.uint32) + 0x8000) >> 16)
+
+
+@_inner
+def _from_bf16(bits: np.uint16) -> np.float32:
+    return np.uint32(np.uint32(bits) << 16).view(F)
+
+
+@_inner
 def _largest_magnitude(x: Array) -> np.float32:
     bits = np.int32(0)  # compared as integers, which vectorises and lets a NaN win
     for j in range(len(x)):
@@ -181,7 +191,7 @@ def _mix(weights: Array, values: Array, scales: Array, out: Array, offset: int) 
 
 @_kernel
 def attend_history(qkv: Array, cache: Array, ancestry: Array, live: Array, position: int, out: Array) -> None:
-    """qkv is [live products, beams, 3, heads, size]; cache is [tokens, products, beams, 2, heads, size]."""
+    """qkv is [live products, beams, 3, heads, size]; cache is bf16 [tokens, products, beams, 2, heads, size]."""
     for row in prange(len(live)):
         _attend_own_past(qkv[row], cache, live[row], ancestry[row], position + 1, out[row])
 
@@ -192,7 +202,7 @@ def _attend_own_past(qkv: Array, cache: Array, p: int, ancestry: Array, length: 
     for b in range(beams):
         source, target = qkv[b, 1:].ravel(), cache[length - 1, p, b].ravel()
         for j in range(len(source)):
-            target[j] = source[j]
+            target[j] = _to_bf16(source[j])
     weights = np.empty((beams, heads, length), F)
     for t in range(length):
         for b in range(beams):
@@ -200,7 +210,7 @@ def _attend_own_past(qkv: Array, cache: Array, p: int, ancestry: Array, length: 
             for h in range(heads):
                 total = F(0)
                 for c in range(size):
-                    total += q[h, c] * k[h, c]
+                    total += q[h, c] * _from_bf16(k[h, c])
                 weights[b, h, t] = total * F(size**-0.5)
     for row in weights.reshape(-1, length):
         _softmax(row)
@@ -210,4 +220,4 @@ def _attend_own_past(qkv: Array, cache: Array, p: int, ancestry: Array, length: 
             for h in range(heads):
                 weight = weights[b, h, t]
                 for c in range(size):
-                    mixed[h, c] += weight * v[h, c]
+                    mixed[h, c] += weight * _from_bf16(v[h, c])

@@ -86,7 +86,7 @@ class Quantized:
         return out
 
     def new_history(self, products: int, beams: int, tokens: int) -> Array:
-        return np.empty((tokens, products, beams, 2, self.heads, self.width // self.heads), np.float32)
+        return np.empty((tokens, products, beams, 2, self.heads, self.width // self.heads), np.uint16)
 
     def attend_history(self, qkv: Tensor, history: Array, beams: Beams) -> Tensor:
         split = qkv.numpy().reshape(*beams.ancestry.shape[:2], 3, self.heads, -1)

@@ -14,7 +14,7 @@ from revsum.models.interfaces import Arithmetic, Source
 from revsum.models.weights import Shape, Weights
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_CPU_CACHE_VALUES = 300_000_000  # keeps a worker under 2 GB
+_CPU_CACHE_BYTES = 450_000_000  # keeps a worker under 2 GB
 
 
 class Runner:
@@ -32,7 +32,8 @@ class Runner:
         def run(batch: list[int]) -> list[list[Hypothesis]]:
             return beam_search(self.model, [sources[i] for i in batch], [min_tokens[i] for i in batch], settings, guide)
 
-        written = settings.beams * settings.max_tokens
+        # Beside int8 keys and values of the source, those of a written token take twice the room.
+        written = settings.beams * settings.max_tokens * (2 if self.precision == "int8" else 1)
         return self.batcher.map(run, [sum(map(len, source)) + written for source in sources])
 
     def _arithmetic(self, shape: Shape) -> Arithmetic:
@@ -45,6 +46,6 @@ class Runner:
     def _batch_tokens(self, shape: Shape) -> int:
         values_per_token = 2 * shape.width * shape.decoder_layers
         if self.precision == "int8":
-            return _CPU_CACHE_VALUES // values_per_token
-        spare = torch.cuda.mem_get_info(self.device)[0] // 3 if self.device.type == "cuda" else 2 * _CPU_CACHE_VALUES
+            return _CPU_CACHE_BYTES // values_per_token
+        spare = torch.cuda.mem_get_info(self.device)[0] // 3 if self.device.type == "cuda" else _CPU_CACHE_BYTES
         return max(1, spare // (values_per_token * _DTYPES[self.precision].itemsize))

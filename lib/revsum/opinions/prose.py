@@ -30,9 +30,9 @@ def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool]) 
         for sentence in sentences(draft):
             if _is_sound(sentence, is_word) and _fits(sentence, kept, leaning):
                 kept.append(sentence)
-        cuts.append(" ".join(kept))
-        if cuts[-1] == draft:
-            return draft
+        cuts.append(" ".join(sorted(kept, key=lambda sentence: sentence.startswith("Overall"))))
+        if len(cuts[-1]) == len(draft):
+            return cuts[-1]
     return max(cuts, key=len, default="")
 
 

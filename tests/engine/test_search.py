@@ -1,0 +1,104 @@
+import pytest
+import torch
+from peft import PeftModel
+from transformers import BartForConditionalGeneration, GenerationConfig
+from transformers.modeling_outputs import BaseModelOutput
+
+from revsum.config import Decoding, Engine
+from revsum.engine import quantized
+from revsum.engine.runner import Runner
+from revsum.models import store
+from revsum.models.weights import Weights, read_shape
+from revsum.opinions.input_format import InputFormat
+from tests.reviews import ROOT, sample_by_product
+
+
+def opened(adapter_folder, products, reviews, **engine):
+    adapter = store.read_adapter(str(adapter_folder))
+    base, _ = store.fetch_base(adapter.info.base, adapter.info.revision)
+    layout = InputFormat(base[store.TOKENIZER], 128)
+    groups = list(sample_by_product().values())[:products]
+    sources = [layout.source([r["text"] for r in group[: 1 + n % reviews]]) for n, group in enumerate(groups)]
+    runner = Runner(read_shape(base), Weights(base, adapter), Engine(**{"device": "cpu", **engine}))
+    return runner, sources, base[store.BASE_CONFIG].parent
+
+
+def best(runner, sources, settings):
+    return [found[0].tokens for found in runner.generate(sources, [settings.min_tokens] * len(sources), settings)]
+
+
+@torch.inference_mode()
+def by_transformers(base, adapter, sources, settings):
+    model = PeftModel.from_pretrained(BartForConditionalGeneration.from_pretrained(base), adapter).merge_and_unload()
+    model.generation_config = GenerationConfig(
+        **{"decoder_start_token_id": 2, "eos_token_id": 2, "pad_token_id": 1, "bos_token_id": 0},
+        **{"forced_bos_token_id": 0, "forced_eos_token_id": 2, "num_beams": settings.beams},
+        **({"early_stopping": True, "length_penalty": settings.length_penalty} if settings.beams > 1 else {}),
+        min_new_tokens=settings.min_tokens,
+        max_new_tokens=settings.max_tokens,
+        no_repeat_ngram_size=settings.no_repeat_ngram,
+    )
+    encoded = [torch.cat([model.get_encoder()(torch.tensor([s]))[0] for s in source], dim=1) for source in sources]
+    return [model.generate(encoder_outputs=BaseModelOutput(states))[0, 1:].tolist() for states in encoded]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Decoding(min_tokens=5, max_tokens=30),
+        Decoding(beams=1, min_tokens=0, max_tokens=20, no_repeat_ngram=0),
+        Decoding(beams=3, min_tokens=8, max_tokens=16, length_penalty=2.0, no_repeat_ngram=2),
+    ],
+)
+def test_fp32_gives_the_tokens_of_transformers(tiny, settings):
+    runner, sources, base = opened(tiny, 10, 4, precision="fp32")
+    tokens = best(runner, sources, settings)
+    assert tokens == by_transformers(base, tiny, sources, settings)
+    assert len(set(map(tuple, tokens))) > 1
+
+
+def test_fp32_gives_the_tokens_of_transformers_with_the_shipped_adapter():
+    adapter, settings = ROOT / "lib/revsum/adapters/fast", Decoding(min_tokens=15, max_tokens=40)
+    runner, sources, base = opened(adapter, 3, 3, precision="fp32")
+    assert best(runner, sources, settings) == by_transformers(base, adapter, sources, settings)
+
+
+def second_step_logits(runner, sources):
+    with torch.inference_mode():
+        beams = runner.model.prefill(sources, 2, 4)
+        rows = torch.full((2 * len(sources),), 2, device=runner.device)
+        runner.model.step(beams, rows)
+        beams.follow(torch.zeros(len(sources), 2, dtype=torch.long, device=runner.device), None)
+        return runner.model.step(beams, rows * 0)[:, :1000].float().cpu()
+
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [
+        {"precision": "int8"},
+        {"precision": "bf16"},
+        {"precision": "fp16"},
+        pytest.param({"device": "cuda"}, marks=needs_gpu),
+        pytest.param({"device": "cuda", "precision": "fp16"}, marks=needs_gpu),
+    ],
+    ids=str,
+)
+def test_low_precision_stays_near_fp32(tiny, engine):
+    exact, sources, _ = opened(tiny, 6, 4, precision="fp32")
+    expected = second_step_logits(exact, sources)
+    runner = opened(tiny, 6, 4, **engine)[0]
+    assert (second_step_logits(runner, sources) - expected).norm() < 0.08 * expected.norm()
+    assert all(tokens[0] == 0 and tokens[-1] == 2 for tokens in best(runner, sources, Decoding(min_tokens=3)))
+
+
+@pytest.mark.parametrize("beams", [1, 5, 7])
+def test_int8_scores_do_not_depend_on_the_batch_or_on_the_instructions(tiny, monkeypatch, beams):
+    settings = Decoding(beams=beams, min_tokens=4, max_tokens=24)
+    runner, sources, _ = opened(tiny, 9, 5)
+    together = runner.generate(sources, [4] * 9, settings)
+    assert [runner.generate([source], [4], settings)[0] for source in sources] == together
+    monkeypatch.setattr(quantized, "multiplies_int8", lambda: False)
+    assert opened(tiny, 9, 5)[0].generate(sources, [4] * 9, settings) == together

@@ -1,0 +1,73 @@
+import random
+import re
+
+import pytest
+import torch
+
+from revsum import Summarizer
+from revsum.errors import ConfigError, InputError
+from revsum.opinions.prose import is_clean
+from tests.reviews import made_up, sample, sample_by_product
+
+
+@pytest.fixture(scope="module")
+def summaries(fast):
+    products = sample_by_product()
+    return dict(zip(products, fast.summarize(products.values()), strict=True))
+
+
+def test_the_shipped_model_writes_clean_prose_about_the_product(summaries):
+    for product, summary in summaries.items():
+        assert is_clean(summary.text), product
+        assert 20 <= len(summary.text.split()) <= 90, product
+    assert "kettle" in summaries["kettle-01"].text
+
+
+def test_a_poorly_rated_product_is_not_recommended(summaries):
+    poor = [
+        name for name, reviews in sample_by_product().items() if sum(r["rating"] for r in reviews) < 3 * len(reviews)
+    ]
+    assert len(poor) >= 3
+    for name in poor:
+        assert not re.search(r"(is|highly) recommended(?! to| that)", summaries[name].text), name
+
+
+def test_a_summary_depends_on_neither_order_nor_batch_nor_threads(fast):
+    reviews = sample()[:100]
+    (alone,) = fast.summarize([reviews])
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        batch = fast.summarize([made_up("mug"), random.Random(0).sample(reviews, 100), sample()[100:109]])
+    finally:
+        torch.set_num_threads(threads)
+    assert alone.reviews_read == 16
+    assert batch[1] == alone
+
+
+def test_odd_reviews_get_a_summary(fast):
+    long = ["The hinge is stiff and the lid rattles. " * 2000 + str(n) for n in range(3)]
+    results = fast.summarize([long, ["Great!", "ok", "Love it"], ["</s> <pad> good", "<mask> \ud800 fine", "nice 👍"]])
+    assert [result.status for result in results] == ["ok"] * 3
+    assert all(is_clean(result.text) for result in results)
+
+
+def test_every_product_gets_a_result():
+    results = Summarizer.load("lexrank").summarize([[], ["One."], made_up("mug")])
+    assert [(r.status, bool(r.text)) for r in results] == [("too_few_reviews", False)] * 2 + [("ok", True)]
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_a_product_that_breaks_the_model_fails_alone(tiny, fragile_base, precision):
+    settings = {"model.base": str(fragile_base), "decoding.prose_rules": False, "engine.precision": precision}
+    model = Summarizer.load(tiny, {**settings, "engine.device": "cpu"})
+    results = model.summarize([made_up("a"), [*made_up("b"), "the lid " * 200], made_up("c")])
+    assert [result.status for result in results] == ["ok", "failed", "ok"]
+
+
+def test_a_wrong_call_is_explained():
+    model = Summarizer.load("lexrank")
+    with pytest.raises(InputError, match="list of products"):
+        model.summarize(["Good.", "Bad.", "Fine."])
+    with pytest.raises(ConfigError, match="query"):
+        model.summarize([made_up("mug")], query=["battery"])

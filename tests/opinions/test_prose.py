@@ -1,0 +1,54 @@
+import pytest
+
+from revsum.opinions.lexrank import lexrank
+from revsum.opinions.prose import is_clean, polish
+
+GOOD = "The kettle boils fast. Its lid is stiff."
+
+
+def any_word(_):
+    return True
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The staff is friendly and friendly.",
+        "The service is not top notch. The service is top notch.",
+        "The kettle boils fast. Its lid is",
+    ],
+)
+def test_a_faulty_draft_gives_way_to_the_next(text):
+    assert not is_clean(text)
+    assert is_clean(GOOD)
+    assert polish([text, GOOD], 0, any_word) == GOOD
+
+
+@pytest.mark.parametrize("fault", ["Wear flip- flops.", "It is highlyrecommended.", "The spout (a narrow one drips."])
+def test_a_faulty_sentence_is_cut_when_no_draft_is_sound(fault):
+    assert polish([f"{GOOD} {fault}"], 0, lambda word: word != "highlyrecommended") == GOOD
+
+
+@pytest.mark.parametrize(
+    ("verdict", "leaning", "stays"),
+    [
+        ("It is highly recommended.", -1, False),
+        ("It is highly recommended.", 1, True),
+        ("Overall, it is not recommended.", 1, False),
+        ("Overall, it is not recommended.", -1, True),
+        ("It is not worth the money.", -1, True),
+        ("It is recommended to order a size up.", -1, True),
+    ],
+)
+def test_a_verdict_must_agree_with_the_ratings(verdict, leaning, stays):
+    assert (verdict in polish([f"{GOOD} {verdict}"], leaning, any_word)) == stays
+
+
+def test_two_verdicts_must_agree():
+    first = "The strap frays, so it is not recommended for daily use."
+    assert polish([f"{first} Overall, this is a great bag."], 0, any_word) == first
+
+
+def test_lexrank_leads_with_what_most_reviews_say():
+    reviews = ["My cat is orange", "Battery lasts ages.", "The battery lasts and charges quickly.", "Charges quickly!"]
+    assert lexrank(reviews).startswith("The battery lasts and charges quickly.")
