@@ -47,7 +47,9 @@ def engines(base, layout, folder, threads):
     merged.config.normalize_before = False  # the converter asks for it
     merged.save_pretrained(folder / "merged")
     AutoTokenizer.from_pretrained(source).save_pretrained(folder / "merged")
-    ctranslate2.converters.TransformersConverter(str(folder / "merged")).convert(str(folder / "ct2"), quantization="int8")
+    ctranslate2.converters.TransformersConverter(str(folder / "merged")).convert(
+        str(folder / "ct2"), quantization="int8"
+    )
     lengths = {"decoding.beams": BEAMS, "decoding.min_tokens": WRITTEN - 1, "decoding.max_tokens": WRITTEN}
     ours = Summarizer.load("fast", {"engine.device": "cpu", "engine.threads": threads, **lengths})
 
@@ -67,7 +69,9 @@ def engines(base, layout, folder, threads):
         def run(batch):
             tokens = [list(map(layout.tokenizer.id_to_token, ids)) for ids in joined(batch)]
             limits = {"min_decoding_length": WRITTEN, "max_decoding_length": WRITTEN}
-            found = translator.translate_batch(tokens, max_batch_size=size, beam_size=BEAMS, no_repeat_ngram_size=3, **limits)
+            found = translator.translate_batch(
+                tokens, max_batch_size=size, beam_size=BEAMS, no_repeat_ngram_size=3, **limits
+            )
             assert all(len(result.hypotheses[0]) == WRITTEN for result in found)
 
         return run

@@ -37,8 +37,8 @@ class Input(Section):
 
 
 class Selection(Section):
-    min_reviews: int = Field(3, ge=1)
-    max_reviews: int = Field(16, ge=1, le=256)
+    min_reviews: int = Field(default=3, ge=1)
+    max_reviews: int = Field(default=16, ge=1, le=256)
 
     @model_validator(mode="after")
     def _ordered(self) -> Selection:
@@ -53,18 +53,18 @@ class Model(Section):
 
 
 class Engine(Section):
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     precision: Literal["auto", "int8", "fp32", "bf16", "fp16"] = "auto"
-    batch_tokens: int | None = Field(None, ge=1)
-    threads: int | None = Field(None, ge=1)
+    batch_tokens: int | None = Field(default=None, ge=1)
+    threads: int | None = Field(default=None, ge=1)
 
 
 class Decoding(Section):
-    beams: int = Field(5, ge=1, le=16)
-    min_tokens: int = Field(56, ge=0)
-    max_tokens: int = Field(96, ge=4, le=512)
+    beams: int = Field(default=5, ge=1, le=16)
+    min_tokens: int = Field(default=56, ge=0)
+    max_tokens: int = Field(default=96, ge=4, le=512)
     length_penalty: float = 1.0
-    no_repeat_ngram: int = Field(3, ge=0)
+    no_repeat_ngram: int = Field(default=3, ge=0)
     prose_rules: bool = True
 
     @model_validator(mode="after")
@@ -75,19 +75,19 @@ class Decoding(Section):
 
 
 class Checkpoint(Section):
-    products: int | None = Field(None, ge=1)
+    products: int | None = Field(default=None, ge=1)
 
 
 class Publish(Section):
-    keep: int = Field(7, ge=1)
-    min_products_share: float = Field(0.5, ge=0, le=1)
-    max_unreadable_share: float = Field(0.05, ge=0, le=1)
-    max_failed_share: float = Field(0.05, ge=0, le=1)
+    keep: int = Field(default=7, ge=1)
+    min_products_share: float = Field(default=0.5, ge=0, le=1)
+    max_unreadable_share: float = Field(default=0.05, ge=0, le=1)
+    max_failed_share: float = Field(default=0.05, ge=0, le=1)
 
 
 class Spark(Section):
     master: str | None = None
-    driver_memory: str = Field("4g", pattern=r"^\d+[mMgG]$")
+    driver_memory: str = Field(default="4g", pattern=r"^\d+[mMgG]$")
     jars: list[str] = []
     log: str | None = None
     conf: dict[str, str | bool] = {}
@@ -96,19 +96,19 @@ class Spark(Section):
 class Stage(Section):
     name: str
     data: list[str] = Field(min_length=1)
-    epochs: int = Field(1, ge=1)
-    learning_rate: float = Field(2e-4, gt=0)
+    epochs: int = Field(default=1, ge=1)
+    learning_rate: float = Field(default=2e-4, gt=0)
 
 
 class Train(Section):
     base: str = "facebook/bart-base"
     revision: str | None = None
-    rank: int = Field(16, ge=1)
-    alpha: int = Field(32, ge=1)
-    review_tokens: int = Field(128, ge=8, le=1024)
-    products_per_step: int = Field(2, ge=1)
+    rank: int = Field(default=16, ge=1)
+    alpha: int = Field(default=32, ge=1)
+    review_tokens: int = Field(default=128, ge=8, le=1024)
+    products_per_step: int = Field(default=2, ge=1)
     seed: int = 0
-    max_steps: int | None = Field(None, ge=1)
+    max_steps: int | None = Field(default=None, ge=1)
     validation: list[str] = []
     stages: list[Stage] = []
 

@@ -1,7 +1,7 @@
 import pytest
 
 from revsum.opinions.lexrank import lexrank
-from revsum.opinions.prose import is_clean, polish
+from revsum.opinions.prose import is_clean, polish, without_invented_conclusions
 
 GOOD = "The kettle boils fast. Its lid is stiff."
 
@@ -47,6 +47,18 @@ def test_a_verdict_must_agree_with_the_ratings(verdict, leaning, stays):
 def test_two_verdicts_must_agree():
     first = "The strap frays, so it is not recommended for daily use."
     assert polish([f"{first} Overall, this is a great bag."], 0, any_word) == first
+
+
+def test_a_conclusion_that_no_review_draws_is_cut():
+    draft = "They are stiff, so it's best to keep them in place. They run small, so size up."
+    assert (
+        without_invented_conclusions(draft, {"stiff", "keep", "size"}) == "They are stiff. They run small, so size up."
+    )
+
+
+def test_a_summary_closes_with_one_verdict():
+    draft = "It boils fast. Overall, it is recommended. Its lid is stiff. This is recommended for students in flats."
+    assert polish([draft], 0, any_word) == "It boils fast. Its lid is stiff. Overall, it is recommended."
 
 
 def test_lexrank_leads_with_what_most_reviews_say():

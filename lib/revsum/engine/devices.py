@@ -1,5 +1,7 @@
 """What this machine can compute with."""
 
+import ctypes
+
 import torch
 
 from revsum.errors import ConfigError
@@ -36,3 +38,9 @@ def choose_precision(name: str, device: torch.device) -> str:
     if name == "int8":
         raise ConfigError("engine.precision=int8 is for CPUs; on a GPU use auto, bf16, fp16 or fp32.")
     return name if name != "auto" else "bf16" if computes_bf16(device) else "fp16"
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what was freed between live blocks, which after loading a model is more than the model."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -47,7 +47,8 @@ class Floating:
 
     def attend_memory(self, q: Tensor, memory: Memory, beams: Beams) -> Tensor:
         (queries,) = self._in_cache_order(q, beams, len(memory.real))
-        return _attend(queries, *memory.kv, memory.real[:, None, None])[beams.live].flatten(0, 1)
+        k, v = memory.kv
+        return _attend(queries, k, v, memory.real[:, None, None])[beams.live].flatten(0, 1)
 
     def new_history(self, products: int, beams: int, tokens: int) -> Tensor:
         return self._zeros(2, products, self.heads, tokens, beams, self.head_width)

@@ -28,7 +28,7 @@ def _exp(x: np.float32) -> np.float32:
     whole = np.floor(t)
     f = t - whole
     power = F(1.0000026) + f * (F(0.69300383) + f * (F(0.24144276) + f * (F(0.05201146) + f * F(0.01353417))))
-    return power * np.int32((np.int32(whole) + 127) << 23).view(F)
+    return F(power * np.int32((np.int32(whole) + 127) << 23).view(F))
 
 
 @_inner
@@ -51,7 +51,7 @@ def _largest_magnitude(x: Array) -> np.float32:
 
 @_inner
 def _quantize_row(x: Array, out: Array) -> np.float32:
-    scale = _largest_magnitude(x) / F(127) + F(1e-30)
+    scale: np.float32 = _largest_magnitude(x) / F(127) + F(1e-30)
     inverse = F(1) / scale
     for j in range(len(x)):
         out[j] = np.int32(np.rint(x[j] * inverse))

@@ -48,7 +48,7 @@ class Quantized:
     def __init__(self, shape: Shape, native: bool) -> None:
         """Unless `native`, the same integer products are done in fp32: slower, and with the same result."""
         self.width, self.heads, self.native = shape.width, shape.heads, native
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
+        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
 
     def linear(self, weight: Tensor, bias: Tensor) -> Linear:
         whole, scales = _quantize(weight)
@@ -101,7 +101,8 @@ class Quantized:
 
     def _multiply(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.native:
-            return torch._int_mm(x, weight)
+            sums: Tensor = torch._int_mm(x, weight)
+            return sums
         parts = zip(x.float().split(_EXACT_TERMS, dim=1), weight.split(_EXACT_TERMS), strict=True)
         return functools.reduce(Tensor.add_, ((left @ right).int() for left, right in parts))
 

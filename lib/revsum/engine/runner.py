@@ -6,7 +6,7 @@ import torch
 
 from revsum.config import Decoding, Engine
 from revsum.engine.batching import Batcher
-from revsum.engine.devices import choose_device, choose_precision
+from revsum.engine.devices import choose_device, choose_precision, release_freed_memory
 from revsum.engine.floating import Floating
 from revsum.engine.search import Guide, Hypothesis, beam_search
 from revsum.models.encoder_decoder import EncoderDecoder
@@ -24,6 +24,7 @@ class Runner:
         self.device = choose_device(settings.device)
         self.precision = choose_precision(settings.precision, self.device)
         self.model = EncoderDecoder(shape, weights, self._arithmetic(shape))
+        release_freed_memory()
         self.batcher = Batcher(settings.batch_tokens or self._batch_tokens(shape))
 
     def generate(

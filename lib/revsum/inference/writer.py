@@ -10,7 +10,7 @@ from revsum.models.weights import Weights, read_shape
 from revsum.opinions.cleaning import clean
 from revsum.opinions.input_format import InputFormat
 from revsum.opinions.lexrank import lexrank
-from revsum.opinions.prose import polish
+from revsum.opinions.prose import polish, without_invented_conclusions
 from revsum.opinions.selection import Reading
 from revsum.opinions.words import singular, words
 
@@ -45,6 +45,7 @@ class Writer:
         def is_word(word: str) -> bool:
             return any(form in read or form in self.dictionary for form in _base_forms(word))
 
+        drafts = [without_invented_conclusions(draft, read) for draft in drafts]
         return polish(drafts, reading.leaning, is_word) or lexrank(reading.texts)
 
 

@@ -2,9 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from revsum.opinions.words import content_words, sentences, words
+from revsum.opinions.words import FUNCTION_WORDS, content_words, sentences, words
 
 _VERDICT = re.compile(
     r"\brecommend(?:ed)?\b|\bworth (?:the|a|it|every|buying|trying|checking)\b"
@@ -36,6 +36,15 @@ def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool]) 
     return max(cuts, key=len, default="")
 
 
+def without_invented_conclusions(draft: str, read: Collection[str]) -> str:
+    """Cuts a closing ", so it's best to ..." unless the reviews have all its words: small models pad with these."""
+
+    def kept(clause: re.Match[str]) -> str:
+        return clause[0] if all(word in read for word in content_words(clause[0])) else ""
+
+    return re.sub(r", so [^.!?]*(?=[.!?](?: |$))", kept, draft)
+
+
 def _is_sound(sentence: str, is_word: Callable[[str], bool]) -> bool:
     broken = re.search(r"[a-z]- |[a-z][.,;!?][A-Za-z]{2}| [.,;]|[,;][.,;]|\ufffd", sentence)
     unbalanced = sentence.count("(") != sentence.count(")")
@@ -49,7 +58,8 @@ def _is_sound(sentence: str, is_word: Callable[[str], bool]) -> bool:
 def _fits(sentence: str, earlier: list[str], leaning: int) -> bool:
     verdict = _verdict(sentence)
     contradicts = any(verdict * other < 0 for other in (leaning, *map(_verdict, earlier)))
-    return not contradicts and not any(_repeats(sentence, other) for other in earlier)
+    again = "recommended" in sentence and any("recommended" in other for other in earlier)
+    return not (contradicts or again or any(_repeats(sentence, other) or _echoes(sentence, other) for other in earlier))
 
 
 def _verdict(sentence: str) -> int:
@@ -73,3 +83,9 @@ def _stutters(sentence: str) -> bool:
 def _repeats(first: str, second: str) -> bool:
     these, those = set(content_words(first)), set(content_words(second))
     return 2 * len(these & those) >= max(1, min(len(these), len(those)))
+
+
+def _echoes(first: str, second: str) -> bool:
+    """Both say "soft and cozy"."""
+    these, those = (set(re.findall(r"(\w+),? and (\w+)", text.lower())) for text in (first, second))
+    return any(not FUNCTION_WORDS.intersection(pair) for pair in these & those)

@@ -15,6 +15,7 @@ from revsum.config import Config
 from revsum.errors import ModelError
 from revsum.publishing.guards import check_failures
 from revsum.spark.failures import explained
+from revsum.spark.session import is_local
 from revsum.spark.shipping import ModelFiles
 from revsum.spark.tasks import Capacity, spread
 
@@ -31,7 +32,7 @@ class Generation:
 
     def capacity(self) -> Capacity:
         """On a cluster it follows the executors. On one machine it is fixed, as the workers now hold the memory."""
-        fixed = self._first_capacity.threads and self.context.master.startswith("local")
+        fixed = is_local(self.context.master)
         return self._first_capacity if fixed else Capacity.of(self.context, self.config, self.products)
 
     def run(self, pending: DataFrame, count: int, save: Callable[[DataFrame], object]) -> None:

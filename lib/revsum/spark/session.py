@@ -34,8 +34,8 @@ _SQL = {
 _GPU_REQUEST = re.compile(r"spark\.\w+\.resource\.gpu\.")
 
 
-def is_local(master: str) -> bool:
-    return bool(re.fullmatch(r"local(\[.*\])?", master))
+def is_local(master: str | None) -> bool:
+    return bool(re.fullmatch(r"local(\[.*\])?", master or ""))
 
 
 def jvm(spark: SparkSession) -> Any:

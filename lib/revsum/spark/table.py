@@ -45,8 +45,8 @@ def without_summaries(products: DataFrame) -> DataFrame:
 def filled(products: DataFrame, written: DataFrame) -> DataFrame:
     """Gives pending products the summaries that were written from the same reviews."""
     keys = ["product_id", "reading_fingerprint"]
-    found = written.where(F.col("summary").isNotNull()).groupBy(*keys)
-    found = found.agg(F.min(F.struct("generated_at", "summary")).alias("found"))
+    groups = written.where(F.col("summary").isNotNull()).groupBy(*keys)
+    found = groups.agg(F.min(F.struct("generated_at", "summary")).alias("found"))
     columns = {name: F.coalesce(name, f"found.{name}") for name in ("summary", "generated_at")}
     return products.join(found, keys, "left").withColumns(columns).drop("found")
 

@@ -40,7 +40,7 @@ class Capacity:
             cpus = max(cpus, setting("executor.cores", 1) * gpus / setting("executor.resource.gpu.amount", 1))
         slots = max(1, int(context.defaultParallelism // cpus))
         if config.model.name == LEXRANK:
-            return cls(slots, _PRODUCTS_PER_TASK[LEXRANK], threads=1)
+            return cls(slots, _PRODUCTS_PER_TASK[LEXRANK])
         if not is_local(context.master):
             return cls(slots, _PRODUCTS_PER_TASK["gpu" if gpus else "cpu"])
         local_gpus = 0 if config.engine.device == "cpu" else _local_gpus()
