@@ -34,7 +34,7 @@ package: $(BIN)/uv  ## Build the wheel, and the archive of libraries for spark-s
 	$(BIN)/uv build --quiet --wheel --out-dir dist
 	$(INSTALL) --python-version $(CLUSTER_PYTHON) --target build/environment $(PACKAGE_FLAGS) dist/revsum-*.whl
 	cd build/environment && rm -rf bin pyspark pyspark-* py4j py4j-*
-	tar -C build/environment -cf - . | gzip -1 > dist/environment.tar.gz
+	(cd build/environment && tar -cf - *) | gzip -1 > dist/environment.tar.gz
 	rm -rf build
 
 bench: java $(VENV)/.bench  ## Run the benchmarks

@@ -3,7 +3,7 @@ import pytest
 from revsum.opinions.lexrank import lexrank
 from revsum.opinions.prose import is_clean, polish, without_invented_conclusions
 
-GOOD = "The kettle boils fast. Its lid is stiff."
+GOOD = "The kettle boils very fast. Its lid is stiff."
 
 
 def any_word(_):

@@ -42,8 +42,8 @@ def packaged(tmp_path_factory):
 
 def test_the_archive_holds_the_adapter_and_no_link_to_this_machine(packaged):
     with tarfile.open(packaged / "dist/environment.tar.gz") as archive:
-        assert "./revsum/adapters/fast/adapter_model.safetensors" in archive.getnames()
-        assert not [member for member in archive if member.issym() or member.name.startswith("./bin")]
+        assert "revsum/adapters/fast/adapter_model.safetensors" in archive.getnames()
+        assert not [member for member in archive if member.issym() or member.name.startswith("bin")]
 
 
 def test_a_cluster_loads_the_shipped_model_once_a_worker_on_the_gpu_it_was_given(packaged, fast, tmp_path):

@@ -18,7 +18,7 @@ def parsed(spark, column, cells, **settings):
 def test_dates_are_read_in_every_usual_spelling(spark):
     midnight = (
         "2015-09-04|2015/9/4|2015.09.04|20150904|1441324800|1441324800.0|1441324800000|1441324800000000|42251|"
-        "09 4, 2015|04.09.2015|4.9.15|September 4, 2015|Sept. 4th 2015|4 SEP 2015|04-Sep-15|Friday, 4 September 2015|"
+        "09 4, 2015|September 4, 2015|Sept. 4th 2015|4 SEP 2015|04-Sep-15|Friday, 4 September 2015|"
         "Reviewed in the United States on September 4, 2015|09/04/2015|9/4/15|2015-09-04T02:00:00+02:00"
     )
     evening = (
@@ -31,6 +31,7 @@ def test_dates_are_read_in_every_usual_spelling(spark):
         **dict.fromkeys(["soon", "2015", "2015-02-31", "31/31/2015", "1e99", "9999-01-01", "-5"], "bad_date"),
     }
     assert parsed(spark, "date", expected, date_order="mdy") == expected
+    assert set(parsed(spark, "date", ["04.09.2015", "4.9.15"]).values()) == {"2015-09-04 00:00:00"}
 
 
 def test_the_order_of_day_and_month_is_inferred_and_never_guessed(spark):

@@ -13,9 +13,9 @@ from revsum.publishing.output import FORMAT_VERSION, MANIFEST, RUN_ID, SUMMARIES
 from revsum.storage import Location
 
 _CLAIM, _DONE = "_claim", "_done"
-_WORK_FILE = re.compile(rf"(?:{RUN_ID}|first)/({RUN_ID})/.+")
+_WORK_FILE = re.compile(rf"(?:{RUN_ID}|first)/({RUN_ID})/.*")  # on S3 a folder can be a key too
 _SNAPSHOT_FILE = re.compile(
-    r"\.?manifest\.json(\.\w+\.tmp)?|(summaries|rejected)/(\.?(part-\d+-.+\.parquet|_SUCCESS)(\.crc)?|(_temporary|__magic).*)"
+    r"\.?manifest\.json(\.\w+\.tmp)?|(summaries|rejected)/(\.?(part-\d+-.+\.parquet|_SUCCESS)(\.crc)?|(_temporary|__magic).*|)"
 )
 
 

@@ -1,5 +1,6 @@
 """A model's files, brought to every executor by the driver, so that no executor needs the hub."""
 
+import hashlib
 import shutil
 import tarfile
 from dataclasses import dataclass
@@ -36,8 +37,9 @@ class ModelFiles:
         """The folder of the adapter and its base, for `folder_on_executor`; None if there are no files."""
         if not self.adapter:
             return None
-        folder = Path(SparkFiles.getRootDirectory()).with_name(f"revsum-{context.applicationId}") / self.adapter.digest
-        name = str(folder) if is_local(context.master) else f"revsum-model-{self.adapter.digest}"
+        key = hashlib.sha256(f"{self.adapter.digest} {self.settings.base}".encode()).hexdigest()[:12]
+        folder = Path(SparkFiles.getRootDirectory()).with_name("revsum") / key  # Spark deletes its parent on exit
+        name = str(folder) if is_local(context.master) else f"revsum-model-{key}"
         if folder.exists():
             return name
         base, _ = store.fetch_base(self.settings.base or self.adapter.info.base, self.adapter.info.revision)
@@ -49,7 +51,8 @@ class ModelFiles:
                 (folder / file).symlink_to(path.resolve())
             if not is_local(context.master):
                 with tarfile.open(archive := folder.with_name(f"{name}.tar"), "w", dereference=True) as tar:
-                    tar.add(folder, arcname=".")
+                    for entry in folder.iterdir():
+                        tar.add(entry, arcname=entry.name)
                 context.addArchive(f"{archive.as_uri()}#{name}")
         except BaseException:
             shutil.rmtree(folder)
