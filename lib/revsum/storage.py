@@ -75,7 +75,7 @@ def locate(uri: str | os.PathLike[str]) -> Location:
         return S3(bucket, key.strip("/"))
     if not uri or ("://" in uri and not uri.startswith("file://")):
         raise ConfigError(f"'{uri}' is neither a local path nor an s3:// URI.")
-    return Disk(Path(os.path.abspath(os.path.expanduser(uri.removeprefix("file://")))))
+    return Disk(Path(os.path.abspath(os.path.expanduser(re.sub(r"^file:/*(?=/)", "", uri)))))
 
 
 @dataclass(frozen=True)

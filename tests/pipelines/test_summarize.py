@@ -106,10 +106,11 @@ def test_since_names_and_rejects_are_all_accounted_for(out, tmp_path):
     [
         ("few.jsonl", json_lines(catalogue(3)).encode(), 6, "publish.min_products_share=0"),
         ("none.csv", b"product_id,text\n", 6, "publish.min_products_share=0"),
+        ("nothing.jsonl", b"", 6, "publish.min_products_share=0"),
         ("noise.jsonl", (json_lines(ROWS) + "noise\n" * 50).encode(), 6, "publish.max_unreadable_share=1"),
         ("cut.jsonl.gz", gzip.compress(json_lines(made_up("p", 9000)).encode())[:-999], 3, "cut.jsonl.gz"),
     ],
-    ids=["few products", "no rows", "many unreadable rows", "a cut download"],
+    ids=["few products", "no rows", "no bytes", "many unreadable rows", "a cut download"],
 )
 def test_a_collapsed_input_changes_nothing(out, tmp_path, name, content, code, advice):
     files = locate(out).files()
@@ -118,6 +119,11 @@ def test_a_collapsed_input_changes_nothing(out, tmp_path, name, content, code, a
     assert (result.code, result.error.count("\n")) == (code, 1)
     assert advice in result.error
     assert locate(out).files() == files
+
+
+def test_since_needs_dates(tmp_path):
+    source = save(tmp_path / "undated.jsonl", [{"product_id": "p", "text": "Fine."}])
+    assert "--since needs dates" in summarize(source, tmp_path / "out", "--since", "2025-01-01").error
 
 
 def test_the_override_publishes_even_an_empty_table(out, tmp_path):

@@ -150,7 +150,7 @@ def test_a_broken_row_is_marked_and_never_merged(spark, tmp_path, name, text, pr
         ("a.xlsx", b"PK\x03\x04....", "save it as CSV"),
         ("a.jsonl", gzip.compress(JSONL.encode()), "must end in .gz"),
         ("a.parquet", b"PAR1 and no more", "Parquet"),
-        ("a.csv", "", "empty"),
+        ("a.csv", b"\0" * 9, "neither UTF-8 text nor Parquet"),
     ],
 )
 def test_an_unreadable_file_is_named_with_the_cause(spark, tmp_path, name, content, cause):

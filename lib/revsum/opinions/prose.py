@@ -23,7 +23,7 @@ def is_clean(text: str) -> bool:
 
 
 def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool]) -> str:
-    """The most that is left of any draft once its faulty sentences are cut, with the verdict last."""
+    """The best draft without a fault, or else the most that is left of any once its faulty sentences are cut."""
     cuts = []
     for draft in drafts:
         kept: list[str] = []
@@ -31,6 +31,8 @@ def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool]) 
             if _is_sound(sentence, is_word) and _fits(sentence, kept, leaning):
                 kept.append(sentence)
         cuts.append(" ".join(sorted(kept, key=lambda sentence: sentence.startswith("Overall"))))
+        if len(cuts[-1]) == len(draft):
+            return cuts[-1]
     return max(cuts, key=len, default="")
 
 

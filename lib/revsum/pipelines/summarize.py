@@ -18,6 +18,7 @@ from revsum.spark.catalogue import Catalogue
 from revsum.spark.failures import explained
 from revsum.spark.generation import Generation
 from revsum.spark.layouts import Layout
+from revsum.spark.progress import following_tasks
 from revsum.spark.rows import product_names
 from revsum.spark.session import session
 from revsum.spark.shipping import ModelFiles
@@ -57,8 +58,8 @@ def summarize(request: Request, config: Config) -> Outcome:
 
 def _run(spark: SparkSession, request: Request, config: Config, model: ModelFiles, draft: Draft) -> Outcome:
     clock, origin = Stopwatch(), ", ".join(request.inputs)
-    previous = None if request.full else snapshots.latest(spark, draft.output)
-    with explained(InputError, f"Cannot read {origin}"):
+    with explained(InputError, f"Cannot read {origin}"), following_tasks("Reading", spark.sparkContext):
+        previous = None if request.full else snapshots.latest(spark, draft.output)
         frames = readers.read(spark, request.inputs, Layout.reviews(config.input.columns))
         names = product_names(readers.read(spark, [request.products], Layout.products())) if request.products else None
         catalogue = Catalogue.of(frames, origin, config, changes.recipe(model.label, config), names, previous)
@@ -71,7 +72,8 @@ def _run(spark: SparkSession, request: Request, config: Config, model: ModelFile
             plan = snapshots.plan(catalogue, previous, parts.committed(spark, draft), None)
             return Outcome(None, {"products": survey.products, "would_summarise": plan.pending})
         draft.begin()
-        plan = snapshots.plan(catalogue, previous, parts.committed(spark, draft), draft.work / "prepared")
+        with following_tasks("Selecting", spark.sparkContext):
+            plan = snapshots.plan(catalogue, previous, parts.committed(spark, draft), draft.work / "prepared")
         clock.lap("select")
 
         generation = Generation(spark, model, config, plan.pending)

@@ -33,8 +33,6 @@ class Catalogue:
         names: DataFrame | None = None,
         previous: DataFrame | None = None,
     ) -> "Catalogue":
-        if config.input.since and not any("date" in frame.columns for frame in frames):
-            raise InputError(f"--since needs dates, and {origin} has none; add --set input.columns.date=NAME.")
         rows = review_rows(frames, config.input)
         survey = changes.survey(rows, names, previous, recipe)
         if order := date_order(survey.problems, origin):
@@ -43,6 +41,8 @@ class Catalogue:
             survey = changes.survey(rows, names, previous, recipe)
         catalogue = cls(rows, names, survey, recipe, config)
         catalogue._check_readable(origin)
+        if config.input.since and survey.products and rows.where(F.col("date").isNotNull()).isEmpty():
+            raise InputError(f"--since needs dates, and {origin} has none; add --set input.columns.date=NAME.")
         return catalogue
 
     def changed_products(self) -> DataFrame:

@@ -67,9 +67,9 @@ class Dialect:
         gap = f"[{self.separator}]"
         cell = f"[^{self.separator}\\n]*"
         more = max(0, len([name for name in self.names if name]) - 2)
-        return text.contains("\n") & text.rlike(
-            f"\\n[^\\s{self.separator}]+{gap}(?=\\S)(?!\\d{{3}}\\b)(?:{cell}{gap}(?! )){{{more}}}"
-        )
+        word = rf"[^\s{self.separator}]"
+        first = f"{word}+" if more else rf"(?={word}*\d){word}+"  # with two columns, only an id tells a row from a slip
+        return text.contains("\n") & text.rlike(rf"\n{first}{gap}(?=\S)(?!\d{{3}}\b)(?:{cell}{gap}(?! )){{{more}}}")
 
 
 def sniff(head: str, layout: Layout) -> Dialect:

@@ -51,13 +51,14 @@ class Files:
         self._path = self._jvm.org.apache.hadoop.fs.Path
         self._codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
 
-    def under(self, uri: str) -> list[File]:
-        """What a file, a folder or a glob holds, less empty files and a folder's hidden ones."""
+    def under(self, uri: str) -> list[File] | None:
+        """What a file, a folder or a glob holds, less empty files and a folder's hidden ones; None if it is absent."""
         with explained(InputError, f"Cannot list {uri}"):
             path = self._path(locate(uri).spark_uri)
             system = path.getFileSystem(self._conf)
             if not system.exists(path):
-                return list(self._walk(system, system.globStatus(path) or (), None))
+                matches = system.globStatus(path)
+                return list(self._walk(system, matches, None)) if matches else None
             status = system.getFileStatus(path)
             if status.isDirectory():
                 return list(self._walk(system, system.listStatus(path), status.getPath().toString()))
@@ -86,6 +87,8 @@ class Files:
             text = codecs.getincrementaldecoder("utf-8-sig")().decode(content)
         except UnicodeDecodeError:
             raise InputError(f"Cannot read {file}: it is not UTF-8 text; save it as UTF-8.") from None
+        if "\0" in text[:64]:
+            raise InputError(f"Cannot read {file}: it is neither UTF-8 text nor Parquet.")
         return text[: text.rfind("\n") + 1 or None] if len(content) == _HEAD_BYTES else text
 
     def parquet_schema(self, file: File) -> str:

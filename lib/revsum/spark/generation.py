@@ -1,20 +1,18 @@
 """Runs the model over pending products, with a progress bar, and keeps count of what happened."""
 
 import json
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
-from tqdm import tqdm
 
 from revsum.config import Config
 from revsum.errors import ModelError
 from revsum.publishing.guards import check_failures
 from revsum.spark.failures import explained
+from revsum.spark.progress import following
 from revsum.spark.session import is_local
 from revsum.spark.shipping import ModelFiles
 from revsum.spark.tasks import Capacity, spread
@@ -51,7 +49,7 @@ class Generation:
         self.tried += seen["tried"]
         self.failed += seen["failed"]
         self._newly_failed += seen["newly_failed"]
-        self.workers.update(seen["workers"])
+        self.workers.update(seen["workers"].splitlines())
         self.errors = list(dict.fromkeys(filter(None, [*self.errors, seen["error"]])))[:10]
 
     def check(self) -> None:
@@ -61,26 +59,8 @@ class Generation:
     def describe_workers(self) -> list[dict[str, Any]]:
         return [json.loads(worker) for worker in sorted(self.workers)]
 
-    @contextmanager
-    def progress(self) -> Iterator[None]:
-        stop = threading.Event()
-        seconds = 0.5 if sys.stderr.isatty() else 10  # a log wants few lines
-        with tqdm(
-            total=self.products, desc="Summarising", unit="product", smoothing=0, miniters=0, mininterval=0
-        ) as bar:
-
-            def follow() -> None:
-                stopped = False
-                while not stopped:
-                    stopped = stop.wait(seconds)
-                    bar.update(min(self._done.value, self.products) - bar.n)
-
-            (thread := threading.Thread(target=follow, daemon=True)).start()
-            try:
-                yield
-            finally:
-                stop.set()
-                thread.join()
+    def progress(self) -> AbstractContextManager[None]:
+        return following("Summarising", "product", lambda: (self._done.value, self.products))
 
 
 def _measures() -> list[Column]:
@@ -89,6 +69,6 @@ def _measures() -> list[Column]:
         F.count("*").alias("tried"),
         F.count(F.when(failed, 1)).alias("failed"),
         F.count(F.when(failed & ~F.col("failed_before"), 1)).alias("newly_failed"),
-        F.collect_set("result.worker").alias("workers"),
+        F.concat_ws("\n", F.collect_set("result.worker")).alias("workers"),  # Spark 3.5 cannot hand over an array
         F.min("result.error").alias("error"),
     ]

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
@@ -47,12 +47,12 @@ def read(spark: SparkSession, uris: Sequence[str], layout: Layout) -> list[DataF
     files, frames = Files(spark), []
     found: dict[str, File] = {}
     for uri in dict.fromkeys(uris):
-        if listed := files.under(uri):
+        if (listed := files.under(uri)) is not None:
             found |= {file.uri: file for file in listed}
         elif may_be_table(uri) and spark.catalog.tableExists(uri):
             frames.append(standardize(spark.table(uri), layout, uri))
         else:
-            raise InputError(f"Cannot read {uri}: it is empty, or there is no such file or table.")
+            raise InputError(f"Cannot read {uri}: there is no such file or table.")
     groups = defaultdict(list)
     with ThreadPoolExecutor(min(16, len(found) // 8 + 1)) as pool:
         for file, kind in zip(
@@ -65,7 +65,8 @@ def read(spark: SparkSession, uris: Sequence[str], layout: Layout) -> list[DataF
             frames.append(
                 _read(spark.read.option("basePath", root) if partitioned else spark.read, kind, group, layout)
             )
-    return frames
+    nothing = spark.range(0).select(*(F.lit("").alias(name) for name in layout.required))
+    return frames or [standardize(nothing, replace(layout, given={}), "")]
 
 
 def standardize(frame: DataFrame, layout: Layout, origin: object) -> DataFrame:

@@ -71,6 +71,7 @@ def _start(settings: Spark, given: dict[str, str], uses_s3: bool) -> SparkContex
     conf = SparkConf().setAll(list(given.items()))
     conf.setIfMissing("spark.app.name", "revsum").setIfMissing("spark.log.level", "ERROR")
     conf.setIfMissing("spark.ui.showConsoleProgress", "false")
+    conf.setIfMissing("spark.python.sql.dataFrameDebugging.enabled", "false")  # it walks the stack for every column
     master = settings.master or conf.get("spark.master") or "local[*]"
     if master == "local[*]":
         master = "local[*,2]"  # a second try for a task whose worker died
@@ -98,7 +99,7 @@ def _launch(settings: Spark, given: dict[str, str], uses_s3: bool) -> None:
         return
     if not shutil.which(os.path.join(os.environ["JAVA_HOME"], "bin/java") if os.environ.get("JAVA_HOME") else "java"):
         raise ConfigError("Spark needs Java 17, and there is none: install it, or point JAVA_HOME to it.")
-    options = {"spark.driver.memory": settings.driver_memory, **given}
+    options = {"spark.driver.memory": settings.driver_memory, "spark.ui.showConsoleProgress": "false", **given}
     if settings.master:
         options["spark.master"] = settings.master
     if settings.jars:

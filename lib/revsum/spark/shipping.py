@@ -38,7 +38,7 @@ class ModelFiles:
         if not self.adapter:
             return None
         key = hashlib.sha256(f"{self.adapter.digest} {self.settings.base}".encode()).hexdigest()[:12]
-        folder = Path(SparkFiles.getRootDirectory()).with_name("revsum") / key  # Spark deletes its parent on exit
+        folder = Path(SparkFiles.getRootDirectory(), "revsum", key)  # which Spark deletes when it stops
         name = str(folder) if is_local(context.master) else f"revsum-model-{key}"
         if folder.exists():
             return name
