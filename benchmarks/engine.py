@@ -50,7 +50,12 @@ def engines(base, layout, folder, threads):
     ctranslate2.converters.TransformersConverter(str(folder / "merged")).convert(
         str(folder / "ct2"), quantization="int8"
     )
-    lengths = {"decoding.beams": BEAMS, "decoding.min_tokens": WRITTEN - 1, "decoding.max_tokens": WRITTEN}
+    lengths = {
+        "decoding.no_repeat_ngram": 3,
+        "decoding.beams": BEAMS,
+        "decoding.min_tokens": WRITTEN - 1,
+        "decoding.max_tokens": WRITTEN,
+    }
     ours = Summarizer.load("fast", {"engine.device": "cpu", "engine.threads": threads, **lengths})
 
     def joined(batch):

@@ -8,7 +8,7 @@ train:
   stages:
     - name: mixed
       data: [gold/model_written.jsonl.gz, gold/fewsum/amazon/train.csv, gold/fewsum/yelp/train.csv]
-      epochs: 1
+      epochs: 2
       learning_rate: 5.0e-4
     - name: human
       data: [gold/fewsum/amazon/train.csv, gold/fewsum/yelp/train.csv]

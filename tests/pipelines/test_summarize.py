@@ -42,7 +42,7 @@ def test_duckdb_reads_typed_columns_through_the_symlink_manifest(first_night):
     files = (first_night[0] / "out/_symlink_format_manifest/manifest").read_text().splitlines()
     rows = duckdb.read_parquet(files)
     types = dict(zip(rows.columns, map(str, rows.types), strict=True))
-    assert types["sentences"].replace('"', "") == 'STRUCT(text VARCHAR, review_ids VARCHAR[], quote VARCHAR)[]'
+    assert types["sentences"].replace('"', "") == "STRUCT(text VARCHAR, review_ids VARCHAR[], quote VARCHAR)[]"
     assert (types["rating_histogram"], types["last_review_at"]) == ("BIGINT[]", "TIMESTAMP WITH TIME ZONE")
     found = rows.filter("product_id in ('big', 'small')").select("status, review_count, reviews_read, summary is null")
     assert found.fetchall() == [("ok", 400, 16, False), ("too_few_reviews", 2, 0, True)]
