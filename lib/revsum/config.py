@@ -64,7 +64,7 @@ class Decoding(Section):
     min_tokens: int = Field(default=62, ge=0)
     max_tokens: int = Field(default=96, ge=4, le=512)
     length_penalty: float = 1.0
-    no_repeat_ngram: int = Field(default=4, ge=0)
+    no_repeat_ngram: int = Field(default=3, ge=0)
     prose_rules: bool = True
 
     @model_validator(mode="after")

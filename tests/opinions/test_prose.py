@@ -36,6 +36,7 @@ def test_a_faulty_sentence_is_cut_when_no_draft_is_sound(fault):
         ("It is highly recommended.", 1, True),
         ("Overall, it is not recommended.", 1, False),
         ("Overall, it is not recommended.", -1, True),
+        ("It is a good value for the price.", -1, False),
         ("It is not worth the money.", -1, True),
         ("It is recommended to order a size up.", -1, True),
     ],

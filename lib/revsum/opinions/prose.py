@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from revsum.opinions.words import FUNCTION_WORDS, content_words, sentences, words
 
 _VERDICT = re.compile(
-    r"\brecommend(?:ed)?\b|\bworth (?:the|a|it|every|buying|trying|checking)\b"
+    r"\brecommend(?:ed)?\b|\bworth (?:the|a|it|every|buying|trying|checking)\b|\b(?:good|great|excellent) value\b"
     r"|^overall\b.*\b(?:good|great|excellent|solid|perfect|fantastic|nice|poor|bad|disappoint\w+)\b",
     re.IGNORECASE,
 )
@@ -58,7 +58,7 @@ def _is_sound(sentence: str, is_word: Callable[[str], bool]) -> bool:
 def _fits(sentence: str, earlier: list[str], leaning: int) -> bool:
     verdict = _verdict(sentence)
     contradicts = any(verdict * other < 0 for other in (leaning, *map(_verdict, earlier)))
-    again = "recommended" in sentence and any("recommended" in other for other in earlier)
+    again = any(word in sentence and word in other for word in ("recommended", "Overall") for other in earlier)
     return not (contradicts or again or any(_repeats(sentence, other) or _echoes(sentence, other) for other in earlier))
 
 
