@@ -27,6 +27,7 @@ hashes = spark.read.parquet(sys.argv[1]).groupBy("product_id").agg(F.bit_xor(F.x
 hashes.write.format("noop").mode("overwrite").save()
 spark.stop()
 """
+QUICK_START = "spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1"  # for the kills, which are not timed
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -81,7 +82,7 @@ def kills(folder, times):
     source, start, out = catalogue.write(folder / "kills", 20_000, 1000), folder / "out-start", folder / "out-kills"
     seconds(job(source, start))
     catalogue.add_reviews(source, range(0, 1200, 2))
-    command = job(source, shutil.copytree(start, out), "--set", "checkpoint.products=150")
+    command = job(source, shutil.copytree(start, out), "--set", "checkpoint.products=150", "--set", QUICK_START)
     span, choose = seconds(command), random.Random(0)
     old, new, resumed, killed = rows(start), rows(out), 0, []
     while len(killed) < times:

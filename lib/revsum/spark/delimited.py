@@ -28,6 +28,7 @@ _DOUBLED, _BACKSLASH, _UNQUOTED = Quoting('"', '"'), Quoting('"', "\\"), Quoting
 @dataclass(frozen=True)
 class Dialect:
     separator: str
+    newline: str
     quoting: Quoting
     names: tuple[str, ...]
     titles: tuple[tuple[str, ...], ...]
@@ -47,7 +48,10 @@ class Dialect:
             quote=self.quoting.quote,
             escape=self.quoting.escape or None,
             multiLine=not self.is_splittable,
+            # Left to detect it, the parser takes the first line's ending for all, and merges rows that end otherwise.
+            lineSep=self.newline,
             ignoreLeadingWhiteSpace=True,
+            ignoreTrailingWhiteSpace=True,
             columnNameOfCorruptRecord="_corrupt",
             unescapedQuoteHandling="STOP_AT_DELIMITER",
         )
@@ -98,7 +102,8 @@ def sniff(head: str, layout: Layout) -> Dialect:
     while len(names) > width and not names[-1]:
         names.pop()
     titles = _rows("".join(lines[:number]), separator, quoting)
-    return Dialect(separator, quoting, (*names, *[""] * (width - len(names))), tuple(map(tuple, titles)))
+    newline = "\r" if head.count("\r") > 2 * head.count("\n") else "\n"
+    return Dialect(separator, newline, quoting, (*names, *[""] * (width - len(names))), tuple(map(tuple, titles)))
 
 
 def _likely_header(headers: list[tuple[int, str, list[str]]]) -> tuple[int, str, list[str]]:

@@ -105,7 +105,7 @@ def _format(files: Files, file: File, layout: Layout) -> _Format:
 
 
 def _objects(head: str) -> Iterator[dict[object, object]]:
-    for line in re.findall(r"(?m)^[ \t]*(\{.*\}),?\s*?$", head):
+    for line in re.findall(r"(?m)^[ \t]*(\{.*\}),?\s*?$", head.replace("\r", "\n")):
         for parse in (json.loads, ast.literal_eval):  # Amazon's 2014 metadata is Python's repr, which Spark reads too
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
                 yield dict(parse(line))
