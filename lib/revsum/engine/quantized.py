@@ -104,7 +104,8 @@ class Quantized:
             sums: Tensor = torch._int_mm(x, weight)
             return sums
         parts = zip(x.float().split(_EXACT_TERMS, dim=1), weight.split(_EXACT_TERMS), strict=True)
-        return functools.reduce(Tensor.add_, ((left @ right).int() for left, right in parts))
+        sums = functools.reduce(Tensor.add_, ((left @ right).int() for left, right in parts))
+        return sums
 
 
 def _quantize(x: Tensor) -> tuple[Tensor, Array]:
