@@ -40,6 +40,7 @@ package: $(BIN)/uv  ## Build the wheel, and the archive of libraries for spark-s
 bench: java $(VENV)/.bench  ## Run the benchmarks
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/pairs.py
 
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \

@@ -4,7 +4,16 @@ from nbclient import NotebookClient
 from tests.reviews import ROOT
 
 
-def test_the_first_look_runs_as_written():
-    notebook = nbformat.read(ROOT / "notebooks/first_look.ipynb", as_version=4)
+def last_output(notebook):
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": ROOT / "notebooks"}}).execute()
-    assert "rating_histogram" in notebook.cells[-1].outputs[0].data["text/plain"]
+    return notebook.cells[-1].outputs[0].data["text/plain"]
+
+
+def test_the_first_look_runs_as_written():
+    assert "rating_histogram" in last_output(nbformat.read(ROOT / "notebooks/first_look.ipynb", as_version=4))
+
+
+def test_the_training_walkthrough_runs_on_a_tiny_base(tiny_base):
+    notebook = nbformat.read(ROOT / "notebooks/train_for_your_own_domain.ipynb", as_version=4)
+    notebook.cells[1].source = f"BASE = '{tiny_base}'"
+    assert "status='ok'" in last_output(notebook)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from revsum.config import Config
 
 Command = Callable[[argparse.Namespace, "Config"], str]
-_SETTING_OF_FLAG = {"model": "model.name", "since": "input.since"}
-_MODEL_HELP = "fast (the default), lexrank, or an adapter's folder or S3 prefix"
+_SETTING_OF_FLAG = {"model": "model.name", "since": "input.since", "query": "selection.query"}
+_MODEL_HELP = "fast (the default); lexrank, lead, random or clustroid; or an adapter's folder or S3 prefix"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,6 +42,19 @@ def _summarize(flags: argparse.Namespace, config: Config) -> str:
     return str(summarize(Request(flags.input, flags.output, flags.products, flags.full, flags.dry_run), config))
 
 
+def _pairs(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.pairs import make_pairs
+    from revsum.storage import locate
+
+    return make_pairs([(flags.input, config.input)], locate(flags.output), config)
+
+
+def _references(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.references import make_references
+
+    return make_references(flags.input, flags.output, flags.model, flags.endpoint, config)
+
+
 def _train(flags: argparse.Namespace, config: Config) -> str:
     from revsum.pipelines.train import train
 
@@ -51,8 +64,14 @@ def _train(flags: argparse.Namespace, config: Config) -> str:
 def _evaluate(flags: argparse.Namespace, config: Config) -> str:
     from revsum.pipelines.evaluate import describe, evaluate
 
-    scores = evaluate(flags.gold, flags.predictions, config)
+    scores = evaluate(flags.gold, flags.predictions, flags.against, flags.semantic, config)
     return json.dumps(scores, indent=2) if flags.json else describe(scores)
+
+
+def _export(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.export import export
+
+    return f"Wrote the model to {export(flags.output, config)}"
 
 
 def _rollback(flags: argparse.Namespace, _: Config) -> str:
@@ -83,9 +102,20 @@ def _parser() -> argparse.ArgumentParser:
     add("--output", required=True, metavar="URI", help="a folder or an S3 prefix")
     add("--products", metavar="URI", help="product names: Amazon metadata, Yelp's business file or a table")
     add("--model", help=_MODEL_HELP)
+    add("--query", metavar="A,B", help="aspects to write about, or auto for each product's most frequent")
     add("--since", metavar="DATE", help="leave out reviews from before this day (YYYY-MM-DD)")
     add("--full", action="store_true", help="summarise every product again")
     add("--dry-run", action="store_true", help="print how many products would be summarised, and write nothing")
+
+    add = command("pairs", _pairs, "build leave-one-out training pairs, and an aspect lexicon").add_argument
+    add("--input", required=True, action="extend", nargs="+", metavar="URI", help="files, folders, globs or a table")
+    add("--output", required=True, metavar="URI", help="a folder or an S3 prefix")
+
+    add = command("references", _references, "have a language model write synthetic references").add_argument
+    add("--input", required=True, type=Path, metavar="PATH", help="a file of products, or a folder from revsum pairs")
+    add("--output", required=True, type=Path, metavar="FILE", help="JSON Lines; a second run adds what is missing")
+    add("--model", required=True, help="a chat model: the endpoint's, or else a folder or a name on the hub")
+    add("--endpoint", metavar="URL", help="an OpenAI-compatible server; without one, no text leaves this machine")
 
     add = command("train", _train, "train an adapter by the recipe in --config").add_argument
     add("--data", required=True, type=Path, metavar="DIR", help="the folder that the recipe's paths start from")
@@ -96,7 +126,14 @@ def _parser() -> argparse.ArgumentParser:
     source = evaluate.add_mutually_exclusive_group()
     source.add_argument("--model", help=_MODEL_HELP)
     source.add_argument("--predictions", type=Path, metavar="FILE", help="summaries, one a line")
+    evaluate.add_argument("--query", metavar="A,B", help="aspects, auto, or oracle for those of each reference")
+    evaluate.add_argument("--against", metavar="OTHER", help="a model or a file of summaries, for a paired test")
+    evaluate.add_argument("--semantic", action="store_true", help="add the cosine of sentence embeddings")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+    add = command("export", _export, "merge an adapter into its base, as a Hugging Face folder").add_argument
+    add("--model", help="fast (the default), or an adapter's folder or S3 prefix")
+    add("--output", required=True, metavar="DIR", help="a new folder")
 
     add = command("rollback", _rollback, "point an output back to its previous snapshot").add_argument
     add("uri", metavar="URI", help="the --output of revsum summarize")

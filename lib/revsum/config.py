@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import datetime
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from revsum.errors import ConfigError
+
+AUTO = "auto"
 
 
 class Section(BaseModel):
@@ -39,6 +42,22 @@ class Input(Section):
 class Selection(Section):
     min_reviews: int = Field(default=3, ge=1)
     max_reviews: int = Field(default=16, ge=1, le=256)
+    query: list[str] = Field(default=[], max_length=16)
+
+    @field_validator("query", mode="before")
+    @classmethod
+    def _aspects(cls, query: Any) -> list[str]:
+        given = query if isinstance(query, list | tuple) else str(query or "").split(",")
+        aspects = list(dict.fromkeys(filter(None, (" ".join(str(aspect).lower().split()) for aspect in given))))
+        if not all(re.search(r"[^\W_]", aspect) and len(aspect) <= 40 for aspect in aspects):
+            raise ValueError("an aspect is a word or a phrase of at most 40 characters")
+        if AUTO in aspects and len(aspects) > 1:
+            raise ValueError(f"{AUTO} stands alone")
+        return aspects
+
+    @property
+    def named_aspects(self) -> list[str]:
+        return [] if self.query == [AUTO] else self.query
 
     @model_validator(mode="after")
     def _ordered(self) -> Selection:
@@ -93,22 +112,67 @@ class Spark(Section):
     conf: dict[str, str | bool] = {}
 
 
+class Pairs(Section):
+    sources: int = Field(default=10, ge=1, le=64)
+    min_words: int = Field(default=20, ge=1)
+    max_words: int = Field(default=120, ge=1)
+    max_reviews: int = Field(default=1000, ge=2, le=5000)
+    validation_share: float = Field(default=0.1, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Pairs:
+        if self.min_words > self.max_words or self.sources >= self.max_reviews:
+            raise ValueError("min_words must not be above max_words, and sources must be below max_reviews")
+        return self
+
+
+class References(Section):
+    kinds: list[Literal["paraphrase", "direct"]] = Field(default=["paraphrase", "direct"], min_length=1)
+    min_words: int = Field(default=40, ge=1)
+    max_words: int = Field(default=60, ge=1)
+    keyword_share: float = Field(default=0.6, ge=0, le=1)
+    attempts: int = Field(default=3, ge=1)
+    temperature: float = Field(default=0.7, gt=0, le=2)
+    concurrency: int = Field(default=4, ge=1, le=256)
+
+
 class Stage(Section):
     name: str
-    data: list[str] = Field(min_length=1)
+    data: list[str] = []
+    pairs: Annotated[int, Field(ge=0)] | Literal["all"] = 0
+    optional: bool = False
     epochs: int = Field(default=1, ge=1)
     learning_rate: float = Field(default=2e-4, gt=0)
+    products_per_step: int | None = Field(default=None, ge=1)
+
+    @model_validator(mode="after")
+    def _has_data(self) -> Stage:
+        if not (self.data or self.pairs):
+            raise ValueError("a stage needs data or pairs")
+        return self
+
+
+class Reviews(Section):
+    path: str
+    columns: Columns | None = None
 
 
 class Train(Section):
     base: str = "facebook/bart-base"
     revision: str | None = None
+    method: Literal["lora", "bottleneck", "full"] = "lora"
     rank: int = Field(default=16, ge=1)
     alpha: int = Field(default=32, ge=1)
+    bottleneck_share: float = Field(default=0.05, gt=0, lt=1)
     review_tokens: int = Field(default=128, ge=8, le=1024)
     products_per_step: int = Field(default=2, ge=1)
     seed: int = 0
     max_steps: int | None = Field(default=None, ge=1)
+    patience: int = Field(default=2, ge=1)
+    checkpoint_steps: int = Field(default=100, ge=1)
+    processes: int = Field(default=1, ge=1)
+    pairs: str | None = None
+    reviews: list[Reviews] = []
     validation: list[str] = []
     stages: list[Stage] = []
 
@@ -122,6 +186,8 @@ class Config(Section):
     checkpoint: Checkpoint = Checkpoint()
     publish: Publish = Publish()
     spark: Spark = Spark()
+    pairs: Pairs = Pairs()
+    references: References = References()
     train: Train = Train()
 
 
@@ -189,11 +255,12 @@ def _explain(error: Mapping[str, Any]) -> str:
     if error["type"] != "extra_forbidden":
         shown = "" if isinstance(value, dict) else f" (got {value!r})"
         return f"The setting {key} is wrong: {error['msg'].removeprefix('Value error, ')}{shown}."
-    stage = _keys(Stage, key.rpartition(".")[0] + ".") if key.startswith("train.stages.") else ()
+    listed = re.match(r"train\.(stages|reviews)\.\d+\.", key)
+    item = _keys(Stage if listed[1] == "stages" else Reviews, listed[0]) if listed else ()
     while isinstance(value, dict) and value:
         name, value = next(iter(value.items()))
         key = f"{key}.{name}"
-    known = [*_keys(Config), *stage]
+    known = [*_keys(Config), *item]
     same_leaf = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
     nearest = difflib.get_close_matches(key, same_leaf or known, n=1, cutoff=0)[0]
     return f"There is no setting {key}; did you mean {nearest}?"

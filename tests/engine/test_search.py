@@ -7,6 +7,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from revsum.config import Decoding, Engine
 from revsum.engine import quantized
 from revsum.engine.runner import Runner
+from revsum.engine.search import Request
 from revsum.models import store
 from revsum.models.weights import Weights, read_shape
 from revsum.opinions.input_format import InputFormat
@@ -24,7 +25,7 @@ def opened(adapter_folder, products, reviews, **engine):
 
 
 def best(runner, sources, settings):
-    return [found[0].tokens for found in runner.generate(sources, [settings.min_tokens] * len(sources), settings)]
+    return [found[0].tokens for found in runner.generate([Request(s, settings.min_tokens) for s in sources], settings)]
 
 
 @torch.inference_mode()
@@ -98,7 +99,8 @@ def test_low_precision_stays_near_fp32(tiny, engine):
 def test_int8_scores_do_not_depend_on_the_batch_or_on_the_instructions(tiny, monkeypatch, beams):
     settings = Decoding(beams=beams, min_tokens=4, max_tokens=24)
     runner, sources, _ = opened(tiny, 9, 5)
-    together = runner.generate(sources, [4] * 9, settings)
-    assert [runner.generate([source], [4], settings)[0] for source in sources] == together
+    requests = [Request(source, 4) for source in sources]
+    together = runner.generate(requests, settings)
+    assert [runner.generate([request], settings)[0] for request in requests] == together
     monkeypatch.setattr(quantized, "multiplies_int8", lambda: False)
-    assert opened(tiny, 9, 5)[0].generate(sources, [4] * 9, settings) == together
+    assert opened(tiny, 9, 5)[0].generate(requests, settings) == together

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from revsum.evaluation.gold import read_gold
+from revsum.evaluation.scores import aspect_recall, differences, form
 from tests.reviews import cli
 
 TABLE = [
@@ -37,3 +39,28 @@ def test_a_model_is_scored_by_its_name(gold):
     low, high = scores["intervals"]["rouge1"]
     assert scores["products"] == 14
     assert 0 < low < scores["rouge1"] < high < 100
+
+
+def test_a_paired_test_sees_a_steady_lead_that_the_intervals_hide():
+    theirs = [10.0 + 5 * product for product in range(12)]
+    steady, erratic = [score + 1 for score in theirs], [score + 1 + 9 * (-1) ** n for n, score in enumerate(theirs)]
+    found = differences({"steady": steady, "erratic": erratic}, {"steady": theirs, "erratic": theirs})
+    assert (found["steady"], found["erratic"]) == (1, 1)
+    assert found["p"]["steady"] < 0.01 < 0.3 < found["p"]["erratic"]
+
+
+def test_recall_and_unique_ngrams_count_as_documented():
+    assert aspect_recall([(["lid", "price"], "Two lids."), ([], "Fine."), (["strap", "zip"], "Zip and strap.")]) == 75
+    found = form([["It is good."], ["It is bad."]])
+    assert (found["unique_unigrams"], found["unique_bigrams"]) == (66.7, 75)
+
+
+def test_the_references_themselves_beat_a_baseline(gold, tmp_path):
+    said = tmp_path / "said.txt"
+    said.write_text("".join(example.references[0] + "\n" for example in read_gold(gold)))
+    flags = ["evaluate", "--gold", gold, "--predictions", said, "--against", "lead"]
+    scores = json.loads(cli(*flags, "--semantic", "--json").out)
+    lead = scores["lead_over_other"]
+    assert (scores["rouge1"], scores["semantic"]) == (100, 100)
+    assert 10 < lead["semantic"] < lead["rouge1"]
+    assert "p = 0.0005" in cli(*flags).out

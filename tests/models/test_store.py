@@ -48,7 +48,7 @@ def test_a_pickled_base_is_never_opened(tiny, tiny_base, tmp_path):
 
 def test_an_adapter_and_its_base_load_from_s3(tiny, tiny_base, s3, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    for file in [*tiny.iterdir(), *tiny_base.iterdir()]:
+    for file in [*tiny.glob("*.*"), *tiny_base.iterdir()]:
         (locate(s3) / file.name).write(file.read_bytes())
     remote = Summarizer.load(s3, {"model.base": s3, **RAW})
     assert remote.summarize([made_up("mug")]) == Summarizer.load(tiny, RAW).summarize([made_up("mug")])

@@ -1,6 +1,7 @@
 import datetime
 import random
 
+import pytest
 from pyspark.sql import functions as F
 
 import revsum
@@ -43,12 +44,13 @@ def frame(spark, rows):
     return spark.createDataFrame(rows, SCHEMA)
 
 
-def products(spark, rows):
+def products(spark, rows, query=()):
     typed = review_rows([standardize(frame(spark, rows), Layout.reviews(Columns()), "rows")], Input())
-    return {row.product_id: row for row in reviews.products(typed, Selection()).collect()}
+    return {row.product_id: row for row in reviews.products(typed, Selection(query=query)).collect()}
 
 
-def test_spark_and_python_select_the_same_reviews(spark):
+@pytest.mark.parametrize("query", [[], ["lids", "das ist", "é", "<3"]], ids=str)
+def test_spark_and_python_select_the_same_reviews(spark, query):
     choose = random.Random(0)
     groups = {
         f"p{number}": [
@@ -63,9 +65,9 @@ def test_spark_and_python_select_the_same_reviews(spark):
         ]
         for number in range(120)
     }
-    found = products(spark, [review for group in groups.values() for review in group])
+    found = products(spark, [review for group in groups.values() for review in group], query)
     for name, group in groups.items():
-        status, reading = select(group, Selection())
+        status, reading = select(group, Selection(query=query))
         assert (found[name].status, found[name].texts or [], found[name].leaning) == (
             status,
             reading.texts,

@@ -1,41 +1,139 @@
 import json
+import math
 
+import pytest
 import torch
-from transformers import BartForConditionalGeneration
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BartForConditionalGeneration
+from transformers.modeling_outputs import BaseModelOutput
 
 from revsum import Summarizer
-from revsum.training.batches import Product, summed_loss
-from tests.reviews import cli, made_up
+from revsum.config import load_config
+from revsum.models import store
+from revsum.opinions.selection import Reading
+from revsum.storage import locate
+from revsum.training.batches import Product, Target, summed_loss
+from revsum.training.loop import Trainer
+from tests.reviews import ROOT, cli, made_up, save
+
+EXACT = {"engine.precision": "fp32", "engine.device": "cpu"}
+
+
+def train(recipe, output, *settings):
+    flags = [part for setting in settings for part in ("--set", setting)]
+    return cli("train", "--config", recipe, "--data", recipe.parent, "--output", output, *flags)
 
 
 def stages(adapter):
     return json.loads((adapter / "revsum.json").read_text())["stages"]
 
 
-def test_training_lowers_the_perplexity(tiny):
+def test_training_lowers_the_perplexity_and_plots_each_step(tiny):
     first, second = stages(tiny)[0]["validation_perplexity"]
     assert second < first
+    curves = EventAccumulator(str(tiny / "tensorboard")).Reload()
+    assert [point.step for point in curves.Scalars("loss")] == list(range(1, 15))
 
 
-def test_the_loss_is_that_of_transformers(tiny_base):
+def test_targets_that_share_an_encoder_pass_have_the_loss_of_transformers(tiny_base):
     model = BartForConditionalGeneration.from_pretrained(tiny_base).eval()
-    products = [Product([[0, 9, 8, 7, 2]], [[0, 5, 6, 2], [0, 11, 2]]), Product([[0, 4, 2]], [[0, 7, 7, 9, 2]])]
-    pairs = [(product.source[0], target) for product in products for target in product.targets]
-    expected = sum(model(torch.tensor([s]), labels=torch.tensor([t])).loss * len(t) for s, t in pairs)
-    loss, tokens = summed_loss(model, products)
+    segments = [[0, 9, 8, 7, 2], [0, 4, 2], [0, *range(10, 600), 2]]
+    targets = [Target([0, 5, 6, 2], [0, 2]), Target([0, 11, 2], [1]), Target([0, 7, 7, 9, 2], [2, 1, 0])]
+    states, expected = [model.get_encoder()(torch.tensor([segment]))[0] for segment in segments], 0
+    for tokens, reads in targets:
+        memory = BaseModelOutput(torch.cat([states[index] for index in reads], dim=1))
+        expected += model(encoder_outputs=memory, labels=torch.tensor([tokens])).loss * len(tokens)
+    loss, tokens = summed_loss(model, Product(segments, targets))
     assert tokens == 12
     assert torch.isclose(loss, expected)
 
 
-def test_a_recipe_cut_short_still_writes_an_adapter(recipe, s3):
-    assert (
-        cli("train", "--config", recipe, "--data", recipe.parent, "--output", s3, "--set", "train.max_steps=2").code
-        == 0
+@pytest.mark.parametrize("method", ["lora", "bottleneck", "full"])
+def test_the_engine_serves_what_was_trained(recipe, gold, tmp_path, method):
+    assert train(recipe, tmp_path, f"train.method={method}", "engine.precision=fp32").code == 0
+    first, trained = stages(tmp_path)[0]["validation_perplexity"]
+    assert trained < 0.97 * first
+    for precision, tolerance in {"fp32": 0.002, "int8": 0.02}.items():
+        settings = ["--set", f"engine.precision={precision}", "--set", "engine.device=cpu"]
+        served = json.loads(cli("evaluate", "--gold", gold, "--model", tmp_path, "--json", *settings).out)
+        assert math.isclose(served["perplexity"], trained, rel_tol=tolerance)
+
+
+@pytest.mark.parametrize("method", ["lora", "full"])
+def test_transformers_opens_an_export(recipe, tmp_path, method):
+    train(recipe, tmp_path / "adapter", f"train.method={method}")
+    assert cli("export", "--model", tmp_path / "adapter", "--output", tmp_path / "merged").code == 0
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "merged")
+    model, review, summary = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "merged"), "The lid sticks.", "Stiff lid."
+    loss, tokens = Summarizer.load(tmp_path / "adapter", EXACT).writer.loss(Reading([review]), [summary])
+    found = model(**tokenizer(review, text_target=summary, return_tensors="pt")).loss.item()
+    assert math.isclose(found, loss / tokens, rel_tol=1e-4)
+    assert model.generation_config.num_beams == 5
+    assert cli("export", "--model", tmp_path / "adapter", "--output", tmp_path / "merged").code == 2
+
+
+def test_a_run_resumed_from_s3_equals_one_that_never_stopped(recipe, tiny, s3, monkeypatch):
+    step, steps = Trainer._step, []
+
+    def interrupted(self, *arguments):
+        steps.append(self.progress.step)
+        if len(steps) == 11:
+            raise KeyboardInterrupt
+        return step(self, *arguments)
+
+    monkeypatch.setattr(Trainer, "_step", interrupted)
+    assert [train(recipe, s3, "train.checkpoint_steps=3").code for _ in range(2)] == [130, 0]
+    assert steps == [*range(11), *range(9, 14)]
+    assert store.read_adapter(s3) == store.read_adapter(str(tiny))
+    assert "checkpoint.safetensors" not in locate(s3).files()
+
+
+def test_two_processes_learn_what_one_does(spark, recipe, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    for count in (1, 2):
+        result = train(
+            recipe, tmp_path / str(count), f"train.processes={count}", *(f"{k}={v}" for k, v in EXACT.items())
+        )
+        assert result.code == 0, result.error
+    one, two = (load_file(tmp_path / name / store.ADAPTER_WEIGHTS) for name in "12")
+    torch.testing.assert_close(one, two, atol=1e-3, rtol=0.01)
+
+
+def test_a_stage_stops_when_validation_stops_improving(recipe, tmp_path):
+    unlike = recipe.with_name("unlike.jsonl")
+    unlike.write_text(json.dumps({"reviews": ["a"], "summary": "#~^|{}" * 9}))
+    train(recipe, tmp_path, "train.stages.0.epochs=30", "train.validation=[unlike.jsonl]")
+    perplexities = stages(tmp_path)[0]["validation_perplexity"]
+    assert len(perplexities) == perplexities.index(min(perplexities)) + 3 < 30
+
+
+def test_a_recipe_builds_its_pairs_skips_what_is_optional_and_can_be_cut_short(spark, recipe, tmp_path):
+    save(recipe.with_name("reviews.jsonl"), [row for name in "abcdefgh" for row in made_up(name, 12)])
+    plan = (
+        "[{name: a, pairs: 30}, {name: b, data: [absent], optional: true}, {name: c, pairs: all, data: [gold.jsonl]}]"
     )
-    assert Summarizer.load(s3).summarize([made_up("mug")])[0].status == "ok"
+    settings = [
+        f"train.stages={plan}",
+        "train.reviews=[{path: reviews.jsonl}]",
+        "pairs.min_words=5",
+        "train.max_steps=5",
+    ]
+    result = train(recipe, tmp_path, *settings)
+    assert result.code == 0, result.error
+    first, last = stages(tmp_path)
+    assert (first["pairs"], first["steps"] + last["steps"], last["name"]) == (30, 5, "c")
+    assert store.read_adapter(str(tmp_path)).info.lexicon
+    assert not list(tmp_path.rglob("*.parquet"))
+    assert Summarizer.load(tmp_path).summarize([made_up("mug", 40)], ["lid", "unicorn"])[0].query == ("lid",)
 
 
 def test_missing_data_is_named_before_training(recipe, tmp_path):
     result = cli("train", "--config", recipe, "--data", tmp_path, "--output", tmp_path / "adapter")
     assert (result.code, "gold.jsonl" in result.error) == (3, True)
     assert not (tmp_path / "adapter").exists()
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "conf/train").iterdir()), ids=lambda file: file.name)
+def test_each_recipe_pins_its_base(file):
+    assert len(load_config(file).train.revision) == 40

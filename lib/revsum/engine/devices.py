@@ -6,6 +6,8 @@ import torch
 
 from revsum.errors import ConfigError
 
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
@@ -38,6 +40,13 @@ def choose_precision(name: str, device: torch.device) -> str:
     if name == "int8":
         raise ConfigError("engine.precision=int8 is for CPUs; on a GPU use auto, bf16, fp16 or fp32.")
     return name if name != "auto" else "bf16" if computes_bf16(device) else "fp16"
+
+
+def reuse_freed_memory() -> None:
+    """glibc maps each large block afresh, and a training step would fault in gigabytes of pages."""
+    if option := getattr(ctypes.CDLL(None), "mallopt", None):
+        option(_M_MMAP_MAX, 0)
+        option(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def release_freed_memory() -> None:

@@ -1,4 +1,5 @@
-"""Keeps the beam search from repeating words, respelling them, or stopping in mid-sentence.
+"""Keeps the beam search from repeating words, respelling them, or stopping in mid-sentence, and steers it
+toward the words of a query.
 
 Blocking repeated tokens alone makes a model reach for "highlyrecommended". So the penalty covers every token that
 spells the same word, and a token may be glued to a word only where the model finds that likely.
@@ -15,6 +16,7 @@ from revsum.models.interfaces import padded_vocabulary
 from revsum.opinions.words import FUNCTION_WORDS, singular
 
 _NEAR_TOKENS, _NEAR_PENALTY, _FAR_PENALTY = 8, 8.0, 1.0
+_WANTED_REWARD = 2.0
 _SPELLINGS = 6
 _LIKELY = -2.5
 
@@ -40,6 +42,14 @@ class ProseGuide:
         scores.scatter_(1, tokens.flatten(1), (before - _FAR_PENALTY).flatten(1))
         scores.scatter_(1, tokens[:, -_NEAR_TOKENS:].flatten(1), (before[:, -_NEAR_TOKENS:] - _NEAR_PENALTY).flatten(1))
         scores[:, self.eos].masked_fill_(~self.ends_sentence[written[:, -1]], -torch.inf)
+
+    def reward(self, scores: Tensor, written: Tensor, wanted: Tensor) -> None:
+        """A nudge, not a constraint: a word still goes only where the model finds that it fits."""
+        unused = scores.shape[1] - 1
+        said = torch.cat([written, self.spellings[written].flatten(1)], dim=1)
+        missing = wanted.where((wanted >= 0) & ~(wanted[:, :, None] == said[:, None]).any(-1), unused)
+        scores.scatter_(1, missing, scores.gather(1, missing) + _WANTED_REWARD)
+        scores[:, self.eos] -= _WANTED_REWARD * (missing != unused).any(-1)
 
     def forbids(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
         return self.ends_in_letter[written[:, -1:]] & self.glued[tokens] & (scores < _LIKELY)

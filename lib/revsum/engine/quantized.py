@@ -102,9 +102,9 @@ class Quantized:
     def _multiply(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.native:
             sums: Tensor = torch._int_mm(x, weight)
-            return sums
-        parts = zip(x.float().split(_EXACT_TERMS, dim=1), weight.split(_EXACT_TERMS), strict=True)
-        sums = functools.reduce(Tensor.add_, ((left @ right).int() for left, right in parts))
+        else:
+            parts = zip(x.float().split(_EXACT_TERMS, dim=1), weight.split(_EXACT_TERMS), strict=True)
+            sums = functools.reduce(Tensor.add_, ((left @ right).int() for left, right in parts))
         return sums
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from revsum.config import Decoding
 from revsum.models.interfaces import VOCABULARY_BLOCK, Generator, Source
@@ -17,11 +18,21 @@ class Hypothesis(NamedTuple):
     tokens: list[int]
 
 
+class Request(NamedTuple):
+    source: Source
+    min_tokens: int = 0
+    wanted: Sequence[int] = ()
+    """Tokens that a guide steers toward."""
+
+
 class Guide(Protocol):
     """Steers the search. `written` is [rows, tokens so far], and scores are log-probabilities."""
 
     def penalize(self, scores: Tensor, written: Tensor) -> None:
         """Lowers some of the scores [rows, vocabulary], in place."""
+
+    def reward(self, scores: Tensor, written: Tensor, wanted: Tensor) -> None:
+        """Raises the scores of the `wanted` [rows, tokens] that are not yet written, in place."""
 
     def forbids(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
         """Which of each row's best next `tokens` must not be taken."""
@@ -29,13 +40,14 @@ class Guide(Protocol):
 
 @torch.inference_mode()
 def beam_search(
-    model: Generator, sources: Sequence[Source], min_tokens: Sequence[int], settings: Decoding, guide: Guide | None
+    model: Generator, requests: Sequence[Request], settings: Decoding, guide: Guide | None
 ) -> list[list[Hypothesis]]:
     """Each source's finished hypotheses, best first. There are none if the model's output is not finite."""
-    width = settings.beams
+    width, sources = settings.beams, [request.source for request in requests]
     beams = model.prefill(sources, width, settings.max_tokens)
     device = beams.live.device
-    shortest = torch.tensor(min_tokens, device=device)
+    shortest = torch.tensor([request.min_tokens for request in requests], device=device)
+    wanted = pad_sequence([torch.tensor(r.wanted, dtype=torch.long) for r in requests], True, -1).to(device)
     written = torch.full((len(sources), width, 1), model.start, device=device)
     totals = torch.full((len(sources), width), _NEVER, device=device)
     totals[:, 0] = 0
@@ -49,6 +61,8 @@ def beam_search(
         else:
             too_short = (shortest[beams.live] >= length).repeat_interleave(width)
             scores[:, model.eos].masked_fill_(too_short, _NEVER)
+            if guide and wanted.numel():
+                guide.reward(scores, rows, wanted[beams.live].repeat_interleave(width, dim=0))
             values, tokens = _allowed(scores, rows, settings, guide)
         values = (totals.view(-1, 1) + values).nan_to_num_(_NEVER, _NEVER, _NEVER)
         values, picks = values.view(len(totals), -1).topk(2 * width)

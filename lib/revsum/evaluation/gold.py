@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,12 @@ from revsum.errors import InputError
 class Example:
     reviews: list[dict[str, Any]]
     references: list[str]
+    answers: list[tuple[list[str], str]] = field(default_factory=list)
+    """Queries, each with a summary of those aspects alone."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [review["text"] for review in self.reviews]
 
 
 def read_text(file: Path) -> str:
@@ -28,10 +34,10 @@ def read_text(file: Path) -> str:
         raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_gold(file: Path) -> list[Example]:
+def read_gold(file: Path, needs_references: bool = True) -> list[Example]:
     text = read_text(file)
     records = _json_records(text, file) if text.lstrip().startswith("{") else _table_records(text, file)
-    examples = [_example(record, f"Line {line} of {file}") for line, record in records]
+    examples = [_example(record, f"Line {line} of {file}", needs_references) for line, record in records]
     if not examples:
         raise InputError(f"{file} holds no products.")
     return examples
@@ -68,10 +74,12 @@ def _table_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, An
         yield above + rows.line_num, {"reviews": reviews, "summaries": summaries}
 
 
-def _example(record: Mapping[str, Any], place: str) -> Example:
+def _example(record: Mapping[str, Any], place: str, needs_references: bool) -> Example:
     reviews, references = record.get("reviews"), record.get("summaries") or [record.get("summary")]
     if isinstance(references, dict):  # SPACE files group them by aspect
         references = references.get("general")
+    if references == [None] and not needs_references:
+        references = []
     if not (isinstance(references, list) and all(isinstance(text, str) and text.strip() for text in references)):
         raise InputError(f"{place} has no `summary`, and no list of `summaries`.")
     if not (isinstance(reviews, list) and reviews):
@@ -85,7 +93,12 @@ def _example(record: Mapping[str, Any], place: str) -> Example:
     ]
     if not all(isinstance(review.get("text"), str) for review in reviews):
         raise InputError(f"{place} has a review without `text`.")
-    return Example(reviews, references)
+    query, answer = record.get("query"), record.get("query_summary")
+    if not (query and answer):
+        return Example(reviews, references)
+    if not (isinstance(query, list) and all(isinstance(text, str) for text in [*query, answer])):
+        raise InputError(f"{place} needs a list of aspects for `query`, and text for `query_summary`.")
+    return Example(reviews, references, [(query, answer)])
 
 
 def read_predictions(file: Path, examples: list[Example]) -> list[list[str]]:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from revsum.config import Config
 from revsum.engine.guide import ProseGuide
 from revsum.engine.runner import Runner
+from revsum.engine.search import Request
 from revsum.models import store
 from revsum.models.weights import Weights, read_shape
+from revsum.opinions.aspects import mentions_first
 from revsum.opinions.cleaning import clean
 from revsum.opinions.input_format import InputFormat
 from revsum.opinions.lexrank import lexrank
@@ -15,6 +17,7 @@ from revsum.opinions.selection import Reading
 from revsum.opinions.words import singular, words
 
 _SOURCE_TOKENS_PER_TOKEN = 4  # a summary that must outrun short reviews makes things up
+_TOKENS_PER_ASPECT = 10
 
 
 class Writer:
@@ -29,13 +32,26 @@ class Writer:
 
     def __call__(self, readings: Sequence[Reading]) -> list[str]:
         """A text for each, which is empty where the model's output was not finite."""
-        sources = [self.layout.source(reading.texts) for reading in readings]
-        shortest = [min(self.decoding.min_tokens, sum(map(len, s)) // _SOURCE_TOKENS_PER_TOKEN) for s in sources]
-        found = self.runner.generate(
-            sources, shortest, self.decoding, self.guide if self.decoding.prose_rules else None
-        )
+        guide = self.guide if self.decoding.prose_rules else None
+        found = self.runner.generate([self._request(reading) for reading in readings], self.decoding, guide)
         drafts = [[self.layout.text(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
         return [self._choose(*pair) if pair[0] else "" for pair in zip(drafts, readings, strict=True)]
+
+    def loss(self, reading: Reading, summaries: Sequence[str]) -> tuple[float, int]:
+        """The negative log-likelihood of the summaries, and their tokens."""
+        targets = [self.layout.target(summary) for summary in summaries]
+        return self.runner.loss(self._request(reading).source, targets), sum(map(len, targets))
+
+    def _request(self, reading: Reading) -> Request:
+        query, source = reading.query, self.layout.source(reading.texts)
+        shortest = min(self.decoding.min_tokens, sum(map(len, source)) // _SOURCE_TOKENS_PER_TOKEN)
+        if not query:
+            return Request(source, shortest)
+        for index, text in enumerate(reading.texts):
+            if len(source[index]) == self.layout.review_tokens:
+                (source[index],) = self.layout.source([mentions_first(clean(text), query)])
+        wanted = self.layout.first_tokens([word for aspect in query for word in aspect.split()])
+        return Request(source + self.layout.query(query), min(shortest, _TOKENS_PER_ASPECT * (len(query) + 1)), wanted)
 
     def _choose(self, drafts: list[str], reading: Reading) -> str:
         if not self.decoding.prose_rules:
@@ -46,7 +62,7 @@ class Writer:
             return any(form in read or form in self.dictionary for form in _base_forms(word))
 
         drafts = [without_invented_conclusions(draft, read) for draft in drafts]
-        return polish(drafts, reading.leaning, is_word) or lexrank(reading.texts)
+        return polish(drafts, reading.leaning, is_word, reading.query) or lexrank(reading.texts)
 
 
 def _base_forms(word: str) -> list[str]:

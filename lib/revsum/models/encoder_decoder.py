@@ -9,7 +9,7 @@ from torch.nn.functional import layer_norm, pad
 from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary
 from revsum.models.weights import Shape, Weights
 
-_POSITION_OFFSET = 2
+POSITION_OFFSET = 2
 
 
 class _Norm:
@@ -18,6 +18,23 @@ class _Norm:
 
     def __call__(self, update: Tensor, residual: Tensor) -> Tensor:
         return layer_norm(update.add_(residual), self.weight.shape, self.weight, self.bias)
+
+
+class _Bottleneck:
+    """The residual adapter after a linear layer, if the weights have one there."""
+
+    def __init__(self, weights: Weights, layer: str, ops: Arithmetic) -> None:
+        names = [f"{layer}.bottleneck.{half}" for half in ("down", "up")]
+        self.ops = ops
+        self.halves = [
+            ops.linear(weights[f"{n}.weight"], weights[f"{n}.bias"]) for n in names if f"{n}.bias" in weights
+        ]
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if not self.halves:
+            return x
+        down, up = self.halves
+        return self.ops.project(up, self.ops.project(down, x).tanh_()).add_(x)
 
 
 class _Layer:
@@ -31,6 +48,8 @@ class _Layer:
         self.attention_norm = _Norm(weights, f"{name}.self_attn_layer_norm", ops)
         self.up, self.down = linear("fc1"), linear("fc2")
         self.final_norm = _Norm(weights, f"{name}.final_layer_norm", ops)
+        self.after_attention = _Bottleneck(weights, f"{name}.self_attn.out_proj", ops)
+        self.after_feed_forward = _Bottleneck(weights, f"{name}.fc2", ops)
         if name.startswith("decoder"):
             self.cross_q = linear("encoder_attn.q_proj")
             self.cross_kv = linear("encoder_attn.k_proj", "encoder_attn.v_proj")
@@ -40,7 +59,7 @@ class _Layer:
 
 class _Stack:
     def __init__(self, weights: Weights, name: str, layers: int, ops: Arithmetic) -> None:
-        self.positions = weights[f"{name}.embed_positions.weight"][_POSITION_OFFSET:].to(ops.device, ops.dtype)
+        self.positions = weights[f"{name}.embed_positions.weight"][POSITION_OFFSET:].to(ops.device, ops.dtype)
         self.norm = _Norm(weights, f"{name}.layernorm_embedding", ops)
         self.layers = [_Layer(weights, f"{name}.layers.{index}", ops) for index in range(layers)]
 
@@ -61,7 +80,7 @@ class EncoderDecoder:
         ops, layers = self.ops, self.decoder.layers
         lengths = [sum(map(len, source)) for source in sources]
         memory = [ops.new_memory(lengths) for _ in layers]
-        for run in _runs(lengths, ops.encoder_tokens):
+        for run in runs(lengths, ops.encoder_tokens):
             states = self.encode([segment for source in sources[run] for segment in source])
             for layer, cache in zip(layers, memory, strict=True):
                 ops.remember(cache, run.start, lengths[run], ops.project(layer.cross_kv, states))
@@ -79,8 +98,8 @@ class EncoderDecoder:
         x = self.encoder.norm(self._embed(tokens), torch.cat([self.encoder.positions[:length] for length in lengths]))
         for layer in self.encoder.layers:
             attended = ops.attend_segments(ops.project(layer.qkv, x), lengths)
-            x = layer.attention_norm(ops.project(layer.out, attended), x)
-            x = layer.final_norm(ops.feed_forward(layer.up, layer.down, x), x)
+            x = layer.attention_norm(layer.after_attention(ops.project(layer.out, attended)), x)
+            x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
         return x
 
     def step(self, beams: Beams, tokens: Tensor) -> Tensor:
@@ -88,17 +107,17 @@ class EncoderDecoder:
         x = self.decoder.norm(self._embed(tokens), self.decoder.positions[beams.position])
         for layer, memory, history in zip(self.decoder.layers, beams.memory, beams.history, strict=True):
             attended = ops.attend_history(ops.project(layer.qkv, x), history, beams)
-            x = layer.attention_norm(ops.project(layer.out, attended), x)
+            x = layer.attention_norm(layer.after_attention(ops.project(layer.out, attended)), x)
             attended = ops.attend_memory(ops.project(layer.cross_q, x), memory, beams)
             x = layer.cross_norm(ops.project(layer.cross_out, attended), x)
-            x = layer.final_norm(ops.feed_forward(layer.up, layer.down, x), x)
+            x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
         return ops.project(self.head, x)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.embeddings.index_select(0, tokens).mul_(self.shape.embedding_scale)
 
 
-def _runs(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+def runs(lengths: Sequence[int], budget: int) -> Iterator[slice]:
     start = total = 0
     for index, length in enumerate(lengths):
         if total and total + length > budget:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -13,7 +13,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from revsum.errors import ModelError
+from revsum.errors import ConfigError, ModelError
+from revsum.opinions.baselines import BASELINES
 from revsum.storage import S3, locate
 
 ADAPTER_FILES = ADAPTER_INFO, ADAPTER_CONFIG, ADAPTER_WEIGHTS = (
@@ -23,7 +24,7 @@ ADAPTER_FILES = ADAPTER_INFO, ADAPTER_CONFIG, ADAPTER_WEIGHTS = (
 )
 BASE_FILES = BASE_CONFIG, TOKENIZER, BASE_WEIGHTS = ("config.json", "tokenizer.json", "model.safetensors")
 SHIPPED = ("fast",)
-LEXRANK = "lexrank"
+LORA, BOTTLENECK, FULL = "LORA", "BOTTLENECK", "FULL"  # the `peft_type` in the adapter's config
 FORMAT_VERSION = 1
 
 BaseFiles = Mapping[str, Path]
@@ -38,22 +39,34 @@ class AdapterInfo(BaseModel):
     base_digest: str
     review_tokens: int
     stages: list[dict[str, Any]] = []
+    lexicon: list[str] = []
+    """The aspects that its training queries were made of; empty if it follows no query."""
 
 
 @dataclass(frozen=True)
 class Adapter:
     info: AdapterInfo
-    lora: dict[str, Any]
+    config: dict[str, Any]
     weights: bytes
 
     def files(self) -> dict[str, bytes]:
-        contents = self.info.model_dump_json().encode(), json.dumps(self.lora).encode(), self.weights
-        return dict(zip(ADAPTER_FILES, contents, strict=True))
+        texts = self.info.model_dump_json(indent=2), json.dumps(self.config, indent=2)
+        return dict(zip(ADAPTER_FILES, [*(f"{text}\n".encode() for text in texts), self.weights], strict=True))
 
     @property
     def digest(self) -> str:
-        read = self.info.model_dump_json(include={"base_digest", "review_tokens"}) + json.dumps(self.lora)
+        read = self.info.model_dump_json(include={"base_digest", "review_tokens", "lexicon"}) + json.dumps(self.config)
         return hashlib.sha256(read.encode() + self.weights).hexdigest()[:12]
+
+
+def read_model(name: str) -> Adapter | None:
+    """None for a baseline, which has no files."""
+    return None if name in BASELINES else read_adapter(name)
+
+
+def check_query(name: str, adapter: Adapter | None, query: Sequence[str]) -> None:
+    if query and not (adapter and adapter.info.lexicon):
+        raise ConfigError(f"The model {name} was not trained to follow a query.")
 
 
 def read_adapter(name: str) -> Adapter:
@@ -73,7 +86,7 @@ def read_adapter(name: str) -> Adapter:
 def _adapter_file(folder: str, file: str) -> bytes:
     content = (locate(folder) / file).read()
     if content is None:
-        names = ", ".join([*SHIPPED, LEXRANK])
+        names = ", ".join([*SHIPPED, *BASELINES])
         raise ModelError(f"The model '{folder}' is not one of {names}, nor an adapter's folder with a {file}.")
     return content
 

@@ -23,8 +23,16 @@ class InputFormat:
     def source(self, reviews: Sequence[str]) -> list[Segment]:
         return [self._encode(clean(review), self.review_tokens) for review in reviews]
 
+    def query(self, aspects: Sequence[str]) -> list[Segment]:
+        """A query is one more segment."""
+        return [self._encode("Aspects: " + " | ".join(aspects), 128)] if aspects else []
+
     def target(self, summary: str) -> Segment:
         return self._encode(clean(summary), 256)
+
+    def first_tokens(self, words: Sequence[str]) -> list[int]:
+        """The token that each word starts with, in the middle of a sentence."""
+        return [self._encode(f" {word}", 3)[1] for word in words]
 
     def text(self, tokens: Sequence[int]) -> str:
         return str(self.tokenizer.decode(list(tokens), skip_special_tokens=True)).strip()

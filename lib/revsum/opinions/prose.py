@@ -1,9 +1,11 @@
 """What a shopper would notice in a summary, and the choice of a draft that has none of it."""
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 
+from revsum.opinions.aspects import mentions
 from revsum.opinions.words import FUNCTION_WORDS, content_words, sentences, words
 
 _VERDICT = re.compile(
@@ -22,18 +24,23 @@ def is_clean(text: str) -> bool:
     return _is_finished(text) and not repeats and not any(map(_stutters, parts))
 
 
-def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool]) -> str:
-    """The best draft without a fault, or else the most that is left of any once its faulty sentences are cut."""
+def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool], query: Sequence[str] = ()) -> str:
+    """The best draft without a fault, or else the most that is left of any once its faulty sentences are cut.
+
+    Only the drafts that are left with most of the query's aspects take part.
+    """
     cuts = []
     for draft in drafts:
         kept: list[str] = []
         for sentence in sentences(draft):
             if _is_sound(sentence, is_word) and _fits(sentence, kept, leaning):
                 kept.append(sentence)
-        cuts.append(" ".join(sorted(kept, key=lambda sentence: sentence.startswith("Overall"))))
-        if len(cuts[-1]) == len(draft):
-            return cuts[-1]
-    return max(cuts, key=len, default="")
+        cut = " ".join(sorted(kept, key=lambda sentence: sentence.startswith("Overall")))
+        covered = sum(mentions(cut, aspect) for aspect in query)
+        cuts.append((covered, math.inf if len(cut) == len(draft) else len(cut), cut))
+        if cuts[-1][:2] == (len(query), math.inf):
+            break
+    return max(cuts, key=lambda ranked: ranked[:2])[2] if cuts else ""
 
 
 def without_invented_conclusions(draft: str, read: Collection[str]) -> str:

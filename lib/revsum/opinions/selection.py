@@ -1,18 +1,20 @@
 """Which of a product's reviews the model reads. `spark/reviews.py` is the same rule for Spark; a test ties the two.
 
 Reviews are ranked by a hash of their text within each star rating, and each rating gets its share of the places.
-So the choice does not depend on order, and seldom changes when one review joins many.
+So the choice does not depend on order, and seldom changes when one review joins many. Under a query the
+aspects go first: they take turns to pick a review that mentions them.
 """
 
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from revsum.config import Selection
 from revsum.errors import InputError
+from revsum.opinions.aspects import mentions
 from revsum.opinions.cleaning import EMPTY_CELLS, MAX_CHARACTERS, plain
 from revsum.opinions.language import is_english
 
@@ -27,6 +29,7 @@ class Reading:
     texts: list[str]
     leaning: int = 0
     """1 if the ratings of these reviews are good, -1 if they are poor, 0 if they are mixed or missing."""
+    query: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,26 @@ def select(reviews: Iterable[str | Mapping[str, Any]], settings: Selection) -> t
     for review in sorted(_latest_versions(map(_parse, reviews)), key=_Review.order):
         if review.text:
             distinct.setdefault(hashlib.md5(review.text.lower().encode()).hexdigest(), review)
-    strata = defaultdict(list)
-    for key, review in sorted(distinct.items()):
-        if is_english(review.text[:MAX_CHARACTERS].lower()):
-            strata[review.stars].append(key)
-    places = sorted(((rank + 0.5) / len(keys), key) for keys in strata.values() for rank, key in enumerate(keys))
+    texts = {key: review.text[:MAX_CHARACTERS] for key, review in sorted(distinct.items())}
+    texts, strata = {key: text for key, text in texts.items() if is_english(text.lower())}, defaultdict(list)
+    for key in texts:
+        strata[distinct[key].stars].append(key)
+    turns = _turns(texts, settings.named_aspects)
+    places = sorted(
+        (turns[key], (rank + 0.5) / len(keys), key) for keys in strata.values() for rank, key in enumerate(keys)
+    )
     if len(places) < settings.min_reviews:
         return TOO_FEW_REVIEWS if len(distinct) < settings.min_reviews else NOT_ENGLISH, Reading([])
-    chosen = [distinct[key] for key in sorted(key for _, key in places[: settings.max_reviews])]
-    return OK, Reading([review.text[:MAX_CHARACTERS] for review in chosen], _leaning(chosen))
+    chosen = sorted(key for *_, key in places[: settings.max_reviews])
+    return OK, Reading([texts[key] for key in chosen], _leaning([distinct[key] for key in chosen]), settings.query)
+
+
+def _turns(texts: Mapping[str, str], aspects: Sequence[str]) -> dict[str, float]:
+    turns = dict.fromkeys(texts, math.inf)
+    for aspect in aspects:
+        for turn, key in enumerate(key for key, text in texts.items() if mentions(text, aspect)):
+            turns[key] = min(turns[key], turn)
+    return turns
 
 
 def _leaning(reviews: list[_Review]) -> int:

@@ -10,7 +10,7 @@ from revsum.config import Config
 from revsum.errors import InputError, RevsumError, StorageError
 from revsum.pipelines.preflight import check_inputs
 from revsum.publishing.draft import Draft
-from revsum.publishing.guards import check_products
+from revsum.publishing.guards import check_products, check_query
 from revsum.publishing.manifest import Outcome, Stopwatch, manifest
 from revsum.publishing.output import Output
 from revsum.spark import changes, parts, readers, snapshots
@@ -38,10 +38,11 @@ def summarize(request: Request, config: Config) -> Outcome:
     root = locate(request.output)
     sources = [*request.inputs, *filter(None, [request.products])]
     check_inputs(sources, root, config.model.base)
-    model = ModelFiles.open(config.model)
+    model = ModelFiles.open(config)
     uses_s3 = any(isinstance(place, S3) for place in [root, *map(locate, sources)])
     with nullcontext() if request.dry_run else root.lock():
         output = Output.open(root)
+        check_query(output, config.selection.query)
         if not request.dry_run:
             root.check_writable()
         draft = Draft(output)

@@ -1,19 +1,68 @@
-"""Trains an adapter by a recipe, and writes it to a folder or an S3 prefix."""
+"""Trains an adapter by a recipe, on one process or several, and writes it to a folder or an S3 prefix."""
 
-import tempfile
+import sys
 from pathlib import Path
 
-from revsum.config import Config
-from revsum.models.store import ADAPTER_FILES
-from revsum.storage import Location, locate
+from revsum.config import Config, Stage
+from revsum.errors import ConfigError
+from revsum.evaluation.gold import read_gold
+from revsum.publishing.pairs import LEXICON, PairFolder
+from revsum.storage import S3_SCHEMES, Location, locate
 from revsum.training import recipes
+
+_BUILT_PAIRS = "_pairs"
 
 
 def train(data: Path, uri: str, config: Config) -> Location:
-    output = locate(uri)
-    with output.lock(), tempfile.TemporaryDirectory() as folder:
+    output, stages = locate(uri), _stages(data, config)
+    files = {*config.train.validation, *(file for stage in stages for file in stage.data)}
+    examples = {file: read_gold(data / file) for file in sorted(files)}
+    with output.lock():
         output.check_writable()  # now, not after an hour of training
-        recipes.train(config, data, Path(folder))
-        for name in reversed(ADAPTER_FILES):
-            (output / name).write(Path(folder, name).read_bytes())
+        job = recipes.Job(config, stages, examples, _pairs(data, stages, output, config), output)
+        if config.train.processes > 1:
+            from revsum.spark.distributor import distribute
+
+            distribute(job)
+        else:
+            recipes.train(job)
+        # An adapter gets passed around, and the pairs are reviews.
+        output.delete([f"{_BUILT_PAIRS}/{name}" for name in (output / _BUILT_PAIRS).files()])
     return output
+
+
+def _stages(data: Path, config: Config) -> list[Stage]:
+    stages = []
+    for stage in config.train.stages:
+        if stage.optional and (missing := [file for file in stage.data if not (data / file).exists()]):
+            print(f"Skipping the optional stage {stage.name}: there is no {data / missing[0]}.", file=sys.stderr)
+        else:
+            stages.append(stage)
+    if not stages:
+        raise ConfigError("There is nothing to train: give --config a recipe with train.stages.")
+    return stages
+
+
+def _pairs(data: Path, stages: list[Stage], output: Location, config: Config) -> PairFolder | None:
+    """The recipe's own pairs if they are there, or else pairs built from its reviews."""
+    settings = config.train
+
+    def under_data(path: str) -> str:
+        return path if path.startswith(S3_SCHEMES) else str(data.resolve() / path)
+
+    if settings.pairs:
+        given = PairFolder(locate(under_data(settings.pairs)))
+        if not settings.reviews or (given.root / LEXICON).read() is not None:
+            return given
+    if settings.reviews:
+        from revsum.pipelines.pairs import make_pairs
+
+        by_columns: dict[object, list[str]] = {}
+        for reviews in settings.reviews:
+            by_columns.setdefault(reviews.columns or config.input.columns, []).append(under_data(reviews.path))
+        sources = [(uris, config.input.model_copy(update={"columns": columns})) for columns, uris in by_columns.items()]
+        print(make_pairs(sources, output / _BUILT_PAIRS, config), file=sys.stderr)
+        return PairFolder(output / _BUILT_PAIRS)
+    if stage := next((stage for stage in stages if stage.pairs), None):
+        raise ConfigError(f"The stage {stage.name} needs pairs: set train.reviews or train.pairs.")
+    return None

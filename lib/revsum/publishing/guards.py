@@ -1,7 +1,16 @@
-"""When a night looks too broken to publish."""
+"""When a night looks too broken, or too unlike the last, to publish."""
 
 from revsum.config import Publish
-from revsum.errors import CollapseError, ModelError
+from revsum.errors import CollapseError, ConfigError, ModelError
+from revsum.publishing.output import Output
+
+
+def check_query(output: Output, query: list[str]) -> None:
+    """Readers of an output count on what its summaries are about."""
+    held = output.manifest()["config"]["selection"].get("query", []) if output.latest else query
+    if set(held) != set(query):
+        name = f"the query {','.join(held)}" if held else "no query"
+        raise ConfigError(f"{output.root} holds summaries for {name}; give this run another --output.")
 
 
 def check_products(products: int, last_night: int, origin: str, settings: Publish) -> None:

@@ -28,7 +28,7 @@ class Stopwatch:
 
 
 def manifest(config: Config, spark_version: str, details: Mapping[str, Any]) -> dict[str, Any]:
-    settings = config.model_dump(mode="json", exclude={"train"})
+    settings = config.model_dump(mode="json", exclude={"pairs", "references", "train"})
     spark = settings["spark"]
     spark["conf"] = {key: "***" if _SECRET.search(f"{key} {value}") else value for key, value in spark["conf"].items()}
     spark["jars"] = ["***" if _SECRET.search(jar) else jar for jar in spark["jars"]]

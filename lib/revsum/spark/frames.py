@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -20,14 +20,18 @@ _ORIGIN = "the DataFrame"
 
 
 def summarize(
-    reviews: DataFrame, model: str | os.PathLike[str] = "fast", settings: Mapping[str, Any] | None = None
+    reviews: DataFrame,
+    model: str | os.PathLike[str] = "fast",
+    settings: Mapping[str, Any] | None = None,
+    query: Sequence[str] | None = None,
 ) -> DataFrame:
     """A row for each product, with the columns of a snapshot. `settings` go by dotted key.
 
     The model runs now, and once: the result is held by the executors, so that no later action runs it again.
     """
-    config = load_config(overrides={**(settings or {}), "model.name": os.fspath(model)})
-    files = ModelFiles.open(config.model)
+    asked = {"selection.query": query} if query else {}
+    config = load_config(overrides={**(settings or {}), **asked, "model.name": os.fspath(model)})
+    files = ModelFiles.open(config)
     frame = standardize(reviews, Layout.reviews(config.input.columns), _ORIGIN)
     catalogue = Catalogue.of([frame], _ORIGIN, config, changes.recipe(files.label, config))
     if catalogue.survey.problems:

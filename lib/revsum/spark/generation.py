@@ -42,7 +42,11 @@ class Generation:
             udf = summarizing(self.config, self.model.ship(self.context), capacity, self._done)
             results = spread(pending, capacity.tasks(count)).withColumn("result", udf("texts", "leaning"))
             written = results.observe(observation, *_measures()).select(
-                "product_id", "reading_fingerprint", "result.summary", F.current_timestamp().alias("generated_at")
+                "product_id",
+                "reading_fingerprint",
+                "result.summary",
+                "result.query",
+                F.current_timestamp().alias("generated_at"),
             )
             save(written)
         seen = observation.get

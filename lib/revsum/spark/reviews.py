@@ -8,15 +8,16 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from revsum.config import Selection
-from revsum.opinions import cleaning, language, selection
+from revsum.opinions import aspects, cleaning, language, selection
 from revsum.spark.changes import digest_sums, row_digest
 
 DROP_REASONS = ("before_since", "repeated_id", "empty_text", "repeated_text")
+_NO_TURN = 1 << 62
 _STARS = range(6)  # 0 is unrated
 
 
 def products(rows: DataFrame, settings: Selection) -> DataFrame:
-    return _select(_aggregate(_mark(rows), settings.max_reviews), settings)
+    return _select(_aggregate(_with_turn(marked(rows), settings.named_aspects), settings.max_reviews), settings)
 
 
 def plain(text: Column) -> Column:
@@ -29,7 +30,7 @@ def is_english(lower_case: Column) -> Column:
     return lower_case.rlike(language.ENGLISH) | ~lower_case.rlike(language.FOREIGN)
 
 
-def _mark(rows: DataFrame) -> DataFrame:
+def marked(rows: DataFrame) -> DataFrame:
     """Adds why each row is `dropped`, if it is, and the `rank` of a readable one among those with its stars."""
 
     def place(among: list[str], *order: Column | str) -> Column:
@@ -53,11 +54,22 @@ def _mark(rows: DataFrame) -> DataFrame:
     return rows.withColumn("rank", place(["readable", "stars"], "key"))
 
 
+def _with_turn(rows: DataFrame, query: list[str]) -> DataFrame:
+    turn = F.lit(_NO_TURN)
+    for aspect in query:
+        mentions = F.col("readable") & F.lower("text").rlike(aspects.pattern(aspect))
+        so_far = Window.partitionBy("product_id").orderBy("key").rowsBetween(Window.unboundedPreceding, 0)
+        turn = F.least(turn, F.when(mentions, F.count_if(mentions).over(so_far)))
+    return rows.withColumn("turn", turn)
+
+
 def _aggregate(rows: DataFrame, max_reviews: int) -> DataFrame:
     dropped, readable, stars = F.col("dropped"), F.col("readable"), F.col("stars")
     counted = dropped.isNull() | dropped.isin("empty_text", "repeated_text")
     rating = F.when(counted, F.col("rating").cast("decimal(5, 4)"))  # a sum of doubles would depend on their order
-    candidate = F.when(readable & (F.col("rank") <= max_reviews), F.struct("key", "text", "stars", "rank"))
+    candidate = F.when(
+        readable & (F.least("rank", "turn") <= max_reviews), F.struct("key", "text", "stars", "rank", "turn")
+    )
     name = F.when(F.col("product_name").isNotNull(), F.struct("date", "product_name"))
     return rows.groupBy("product_id").agg(
         *digest_sums(F.col("digest")),
@@ -75,7 +87,8 @@ def _aggregate(rows: DataFrame, max_reviews: int) -> DataFrame:
 
 def _select(products: DataFrame, settings: Selection) -> DataFrame:
     def placed(review: Column) -> Column:
-        return F.struct(((review["rank"] - 0.5) / F.col("strata")[review["stars"]]).alias("place"), review.alias("r"))
+        place = (review["rank"] - 0.5) / F.col("strata")[review["stars"]]
+        return F.struct(review["turn"].alias("turn"), place.alias("place"), review.alias("r"))
 
     best = F.slice(F.array_sort(F.transform("candidates", placed)), 1, settings.max_reviews)
     status = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyspark import SparkContext, SparkFiles
 
-from revsum.config import Model
+from revsum.config import Config, Model
 from revsum.models import store
 from revsum.spark.session import is_local
 
@@ -21,8 +21,10 @@ class ModelFiles:
     adapter: store.Adapter | None
 
     @classmethod
-    def open(cls, settings: Model) -> "ModelFiles":
-        return cls(settings, None if settings.name == store.LEXRANK else store.read_adapter(settings.name))
+    def open(cls, config: Config) -> "ModelFiles":
+        adapter = store.read_model(config.model.name)
+        store.check_query(config.model.name, adapter, config.selection.query)
+        return cls(config.model, adapter)
 
     @property
     def label(self) -> str:

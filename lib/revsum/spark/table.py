@@ -29,8 +29,9 @@ COLUMNS = {
     "reading_fingerprint": "string",
 }
 SCHEMA = ", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())
-WRITTEN = "product_id string, reading_fingerprint string, summary string, generated_at timestamp"
+WRITTEN = "product_id string, reading_fingerprint string, summary string, query string, generated_at timestamp"
 """A checkpoint's columns, which a snapshot has too. `summary` is null where the model failed."""
+_OF_THE_MODEL = ("generated_at", "summary", "query")
 
 
 def is_pending() -> Column:
@@ -38,7 +39,7 @@ def is_pending() -> Column:
 
 
 def without_summaries(products: DataFrame) -> DataFrame:
-    nulls = {name: F.lit(None).cast(COLUMNS[name]) for name in ("summary", "generated_at")}
+    nulls = {name: F.lit(None).cast(COLUMNS[name]) for name in _OF_THE_MODEL}
     return products.withColumns({**nulls, "reviews_read": F.size("texts")})
 
 
@@ -46,8 +47,8 @@ def filled(products: DataFrame, written: DataFrame) -> DataFrame:
     """Gives pending products the summaries that were written from the same reviews."""
     keys = ["product_id", "reading_fingerprint"]
     groups = written.where(F.col("summary").isNotNull()).groupBy(*keys)
-    found = groups.agg(F.min(F.struct("generated_at", "summary")).alias("found"))
-    columns = {name: F.coalesce(name, f"found.{name}") for name in ("summary", "generated_at")}
+    found = groups.agg(F.min(F.struct(*_OF_THE_MODEL)).alias("found"))
+    columns = {name: F.coalesce(name, f"found.{name}") for name in _OF_THE_MODEL}
     return products.join(found, keys, "left").withColumns(columns).drop("found")
 
 

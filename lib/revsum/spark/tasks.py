@@ -12,12 +12,12 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from revsum.config import Config
-from revsum.models.store import LEXRANK
+from revsum.opinions.baselines import BASELINES
 from revsum.spark.session import is_local
 
 _WORKER_BYTES = 2 << 30
 _WORTH_A_WORKER = 8  # products; for fewer, loading another copy of the model costs more than it saves
-_PRODUCTS_PER_TASK = {"cpu": 32, "gpu": 1024, LEXRANK: 4096}  # full batches, and the bar moves every few seconds
+_PRODUCTS_PER_TASK = {"cpu": 32, "gpu": 1024, "baseline": 4096}  # full batches, and the bar moves every few seconds
 _CHARACTERS_PER_TOKEN, _REVIEW_TOKENS = 4, 128
 
 
@@ -39,8 +39,8 @@ class Capacity:
         if gpus and not is_local(context.master):
             cpus = max(cpus, setting("executor.cores", 1) * gpus / setting("executor.resource.gpu.amount", 1))
         slots = max(1, int(context.defaultParallelism // cpus))
-        if config.model.name == LEXRANK:
-            return cls(slots, _PRODUCTS_PER_TASK[LEXRANK])
+        if config.model.name in BASELINES:
+            return cls(slots, _PRODUCTS_PER_TASK["baseline"])
         if not is_local(context.master):
             return cls(slots, _PRODUCTS_PER_TASK["gpu" if gpus else "cpu"])
         local_gpus = 0 if config.engine.device == "cpu" else _local_gpus()

@@ -18,18 +18,22 @@ from revsum.opinions.selection import Reading
 from revsum.spark.shipping import folder_on_executor
 from revsum.spark.tasks import Capacity
 
+_RESULT = ["summary", "query", "error", "worker"]
+
 
 def summarizing(config: Config, shipped: str | None, capacity: Capacity, done: Accumulator[int]) -> Any:
-    """A UDF from `texts` and `leaning` to a struct of `summary`, `error` and `worker`."""
+    """A UDF from `texts` and `leaning` to a struct of `summary`, `query`, `error` and `worker`."""
 
     def summarize(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.DataFrame]:
         for texts, leanings in batches:  # read to the end, or Spark would not reuse this worker
             model, worker = _load(*_placed(config, capacity), shipped)
-            results = model.write([Reading(list(t), int(leaning)) for t, leaning in zip(texts, leanings, strict=True)])
+            products = zip(texts, leanings, strict=True)
+            results = model.write([Reading(list(t), int(leaning), config.selection.query) for t, leaning in products])
             done.add(len(results))
-            yield pd.DataFrame([(r.text, r.error, worker) for r in results], columns=["summary", "error", "worker"])
+            rows = [(result.text, ",".join(result.query) or None, result.error, worker) for result in results]
+            yield pd.DataFrame(rows, columns=_RESULT)
 
-    udf = F.pandas_udf(summarize, "summary string, error string, worker string")  # type: ignore[call-overload]
+    udf = F.pandas_udf(summarize, ", ".join(f"{name} string" for name in _RESULT))  # type: ignore[call-overload]
     return udf.asNondeterministic()  # or the optimiser may run it once for a filter and once more for the row
 
 

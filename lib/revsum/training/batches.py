@@ -1,62 +1,70 @@
-"""Tokenised products, and the loss on a few of them."""
+"""A tokenised product, and the loss on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import cross_entropy, dropout
 
-from revsum.evaluation.gold import Example
+from revsum.models.encoder_decoder import POSITION_OFFSET, runs
 from revsum.opinions.input_format import InputFormat, Segment
+from revsum.training.lessons import Lesson
 
-_SEGMENTS_PER_PASS = 8
+_ENCODER_TOKENS = 512  # segments in one row mask each other out, and the attention between them is wasted
+
+
+class Target(NamedTuple):
+    tokens: Segment
+    reads: list[int]
 
 
 @dataclass(frozen=True)
 class Product:
-    source: list[Segment]
-    targets: list[Segment]
+    """Each segment is encoded once, however many targets read it."""
+
+    segments: list[Segment]
+    targets: list[Target]
 
     @classmethod
-    def of(cls, example: Example, layout: InputFormat) -> "Product":
-        texts = [review["text"] for review in example.reviews]
-        return cls(layout.source(texts), [layout.target(text) for text in example.references])
+    def of(cls, lessons: Sequence[Lesson], layout: InputFormat) -> "Product":
+        texts = list(dict.fromkeys(text for lesson in lessons for text in lesson.sources))
+        segments, targets = layout.source(texts), []
+        for lesson in lessons:
+            query = layout.query(lesson.query)
+            reads = [*map(texts.index, lesson.sources), *range(len(segments), len(segments) + len(query))]
+            targets.append(Target(layout.target(lesson.target), reads))
+            segments += query
+        return cls(segments, targets)
 
 
-def summed_loss(model: Any, products: Sequence[Product]) -> tuple[Tensor, int]:
-    """The negative log-likelihood of all targets, and their tokens. A product's targets share one encoder pass."""
-    states = iter(_encode(model, [segment for product in products for segment in product.source]))
-    memories = [torch.cat([next(states) for _ in product.source]) for product in products]
-    memory, memory_mask = _pad([memory for memory, p in zip(memories, products, strict=True) for _ in p.targets], 0)
-    targets = [[model.config.decoder_start_token_id, *target] for product in products for target in product.targets]
-    tokens, mask = _pad_tokens(model, targets)
-    hidden = model.get_decoder()(
-        input_ids=tokens[:, :-1], encoder_hidden_states=memory, encoder_attention_mask=memory_mask, use_cache=False
-    ).last_hidden_state
-    real = mask[:, 1:]
-    logits = model.lm_head(hidden[real]).float() + model.final_logits_bias
-    return cross_entropy(logits, tokens[:, 1:][real], reduction="sum"), len(logits)
+def summed_loss(model: Any, product: Product) -> tuple[Tensor, int]:
+    """The negative log-likelihood of all the product's targets, and their tokens. Nothing is padded."""
+    segments, targets, device = product.segments, product.targets, model.device
+    parts = runs([len(segment) for segment in segments], _ENCODER_TOKENS)
+    memory = torch.cat([_run(model.get_encoder(), segments[part]) for part in parts], dim=1)
+    reads = torch.tensor([[index in target.reads for index in range(len(segments))] for target in targets])
+    shifted = [[model.config.decoder_start_token_id, *target.tokens[:-1]] for target in targets]
+    visible = reads[_owners(shifted)][:, _owners(segments)].to(device)[None, None]
+    hidden = _run(model.get_decoder(), shifted, encoder_hidden_states=memory, encoder_attention_mask=visible)
+    logits = model.lm_head(hidden[0]).float() + model.final_logits_bias
+    labels = torch.tensor([token for target in targets for token in target.tokens], device=device)
+    return cross_entropy(logits, labels, reduction="sum"), len(labels)
 
 
-def _encode(model: Any, segments: list[Segment]) -> list[Tensor]:
-    """Segments of like length go together, so that little is spent on padding."""
-    by_length = sorted(range(len(segments)), key=lambda index: len(segments[index]))
-    states = {}
-    for start in range(0, len(segments), _SEGMENTS_PER_PASS):
-        group = by_length[start : start + _SEGMENTS_PER_PASS]
-        tokens, mask = _pad_tokens(model, [segments[index] for index in group])
-        hidden = model.get_encoder()(input_ids=tokens, attention_mask=mask).last_hidden_state
-        states.update({index: row[: len(segments[index])] for index, row in zip(group, hidden, strict=True)})
-    return [states[index] for index in range(len(segments))]
+def _run(stack: Any, rows: Sequence[Segment], **cross_attention: Tensor) -> Tensor:
+    """BART's encoder or decoder on rows laid end to end, each with its own positions and blind to the others."""
+    positions, owners = stack.embed_positions.weight, _owners(rows)
+    own = (owners[:, None] == owners).to(positions.device)
+    mask = (own.tril() if cross_attention else own)[None, None]
+    x = stack.embed_tokens(torch.tensor([[token for row in rows for token in row]], device=positions.device))
+    x = stack.layernorm_embedding(x + torch.cat([positions[POSITION_OFFSET:][: len(row)] for row in rows]))
+    x = dropout(x, stack.dropout, stack.training)
+    for layer in stack.layers:
+        x = layer(x, mask, **cross_attention)
+    return torch.as_tensor(x)
 
 
-def _pad_tokens(model: Any, rows: list[Segment]) -> tuple[Tensor, Tensor]:
-    return _pad([torch.tensor(row, device=model.device) for row in rows], model.config.pad_token_id)
-
-
-def _pad(rows: list[Tensor], value: int) -> tuple[Tensor, Tensor]:
-    mask = pad_sequence([row.new_ones(len(row), dtype=torch.bool) for row in rows], batch_first=True)
-    return pad_sequence(rows, batch_first=True, padding_value=value), mask
+def _owners(rows: Sequence[Segment]) -> Tensor:
+    return torch.repeat_interleave(torch.tensor([len(row) for row in rows]))

@@ -1,65 +1,142 @@
-"""One stage of training: some epochs over some products, keeping the epoch that validates best."""
+"""The stages of training. Each runs some epochs, and keeps the one that validates best.
 
+Every random choice is seeded by its place in the recipe, so a resumed run equals one that was never stopped, and
+several processes compute what one would.
+"""
+
+import itertools
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
-from transformers import get_linear_schedule_with_warmup
 
 from revsum.config import Stage, Train
+from revsum.engine.devices import release_freed_memory
+from revsum.errors import ModelError
+from revsum.opinions.input_format import InputFormat
 from revsum.training.batches import Product, summed_loss
+from revsum.training.checkpoints import Checkpoints, Progress
+from revsum.training.lessons import Course, Group
+from revsum.training.methods import learnt
+from revsum.training.team import Team
+
+_WARM_UP_SHARE = 0.05
+_STEPS_BETWEEN_TRIMS = 10  # or the holes in the heap add up to more than the model
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
-def run_stage(
-    model: Any, stage: Stage, settings: Train, products: list[Product], validation: list[Product], max_steps: int | None
-) -> dict[str, Any]:
-    """Trains `model` in place, and returns a record of what was done."""
-    size, order = settings.products_per_step, random.Random(settings.seed)
-    epochs = [_batches(order.sample(products, len(products)), size) for _ in range(stage.epochs)]
-    steps = min(sum(map(len, epochs)), max_steps or 10**18)
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, lr=stage.learning_rate, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, steps // 20, steps)
-    perplexities: list[float] = []
-    best, done = None, 0
-    with tqdm(total=steps, desc=stage.name, unit="step", mininterval=1) as bar:
-        for batches in epochs[: math.ceil(steps / len(epochs[0]))]:
-            model.train()
-            for batch in batches[: steps - done]:
-                with _autocast(model):
-                    loss, tokens = summed_loss(model, batch)
-                torch.autograd.backward(loss / tokens)
-                torch.nn.utils.clip_grad_norm_(weights, 1.0)
-                optimizer.step()
-                schedule.step()
-                optimizer.zero_grad()
-                done += 1
-                bar.set_postfix(loss=f"{loss.item() / tokens:.2f}", refresh=False)
+class Trainer:
+    def __init__(
+        self, model: Any, layout: InputFormat, settings: Train, team: Team, checkpoints: Checkpoints, half: bool
+    ) -> None:
+        self.model, self.layout, self.settings, self.team = model, layout, settings, team
+        self.checkpoints, self.half = checkpoints, half
+        self.weights = learnt(model)
+        self.progress, self._saved = checkpoints.restore()
+        self._best = self._restored("best")
+        self._load(self._restored("now"))
+
+    def run(self, stage: Stage, course: Course, validation: Sequence[Group]) -> None:
+        """Runs the stage that `progress` stands in, from where it stands."""
+        progress, settings = self.progress, self.settings
+        size = max(stage.products_per_step or settings.products_per_step, self.team.size)
+        per_epoch = math.ceil(course.groups / size)
+        steps = min(per_epoch * stage.epochs, (settings.max_steps or 10**18) - progress.total_steps + progress.step)
+        optimizer, warm_up = self._optimizer(), max(1, int(steps * _WARM_UP_SHARE))
+        batches = itertools.islice(self._batches(course, size), progress.step, steps)
+        shown = {"total": steps, "initial": progress.step, "disable": self.team.rank > 0}
+        with tqdm(desc=stage.name, unit="step", mininterval=1, **shown) as bar:  # type: ignore[call-overload]
+            for batch in batches:
+                pace = min((progress.step + 1) / warm_up, (steps - progress.step) / (steps - warm_up + 1))
+                bar.set_postfix(loss=f"{self._step(batch, optimizer, stage.learning_rate * pace):.2f}", refresh=False)
                 bar.update()
-            if validation:
-                perplexities.append(perplexity(model, validation))
-                bar.write(f"{stage.name}: validation perplexity {perplexities[-1]:.2f} after {done} steps")
-                if perplexities[-1] == min(perplexities):
-                    best = [weight.detach().clone() for weight in weights]
-    for weight, kept in zip(weights, best or (), strict=False):
-        weight.data.copy_(kept)
-    return {**stage.model_dump(), "products": len(products), "steps": done, "validation_perplexity": perplexities}
+                if validation and (progress.step % per_epoch == 0 or progress.step == steps):
+                    stalled = self._validate(validation)
+                    bar.set_description(f"{stage.name}, perplexity {progress.perplexities[-1]:.2f}")
+                    if stalled >= settings.patience:
+                        break
+                if progress.step % settings.checkpoint_steps == 0:
+                    self._store(optimizer)
+        seen = {"products": course.groups, "pairs": course.pairs, "steps": progress.step}
+        record = {**stage.model_dump(), **seen, "validation_perplexity": progress.perplexities}
+        self._load(self._best)
+        self.progress, self._best = Progress([*progress.history, record]), {}
+        self._store(None)
 
+    def _batches(self, course: Course, size: int) -> Iterator[list[Group]]:
+        for epoch in itertools.count():
+            groups = course.epoch(f"{self.settings.seed} {len(self.progress.history)} {epoch}")
+            while batch := list(itertools.islice(groups, size)):
+                yield batch
 
-@torch.no_grad()
-def perplexity(model: Any, products: Sequence[Product]) -> float:
-    model.eval()
-    with _autocast(model):
-        losses = [summed_loss(model, batch) for batch in _batches(products, 2)]
-    return math.exp(sum(loss.item() for loss, _ in losses) / sum(tokens for _, tokens in losses))
+    def _step(self, batch: Sequence[Group], optimizer: torch.optim.AdamW, rate: float) -> float:
+        self.model.train()
+        for weight in self.weights.values():
+            weight.grad = torch.zeros_like(weight)
+        loss, tokens = self._loss(batch)
+        if not math.isfinite(loss):
+            raise ModelError(f"The loss is not finite at step {self.progress.step + 1}; try a lower learning_rate.")
+        gradients = [weight.grad.div_(tokens) for weight in self.weights.values() if weight.grad is not None]
+        self.team.add_up(gradients)
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+        self.progress.step += 1
+        if self.progress.step % _STEPS_BETWEEN_TRIMS == 0:
+            release_freed_memory()
+        self.checkpoints.plot("loss", loss, self.progress)
+        return loss
 
+    def _loss(self, groups: Sequence[Group]) -> tuple[float, float]:
+        """The team's mean loss, and its tokens. In training, this process's part is added to its gradients."""
+        totals = torch.zeros(2, dtype=torch.float64, device=self.team.device)
+        for index in range(self.team.rank, len(groups), self.team.size):
+            torch.manual_seed(
+                random.Random(f"{self.settings.seed} {self.progress.total_steps} {index}").getrandbits(63)
+            )
+            with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.half):
+                loss, tokens = summed_loss(self.model, Product.of(groups[index], self.layout))
+            if self.model.training:
+                torch.autograd.backward(loss)
+            totals += totals.new_tensor([loss.item(), tokens])
+        self.team.add_up([totals])
+        return (totals[0] / totals[1]).item(), totals[1].item()
 
-def _batches(products: Sequence[Product], size: int) -> list[Sequence[Product]]:
-    return [products[start : start + size] for start in range(0, len(products), size)]
+    @torch.no_grad()
+    def _validate(self, validation: Sequence[Group]) -> int:
+        """Keeps the weights if they are the best so far, and returns the epochs since the best."""
+        self.model.eval()
+        scores = self.progress.perplexities
+        scores.append(math.exp(self._loss(validation)[0]))
+        self.checkpoints.plot("validation_perplexity", scores[-1], self.progress)
+        since = len(scores) - 1 - scores.index(min(scores))
+        if not since:
+            self._best = {name: weight.clone() for name, weight in self.weights.items()}
+        return since
 
+    def _optimizer(self) -> torch.optim.AdamW:
+        optimizer = torch.optim.AdamW(self.weights.values(), fused=True)
+        for key in _ADAM_STATE:
+            for name, value in self._restored(key).items():
+                optimizer.state[self.weights[name]][key] = value
+        return optimizer
 
-def _autocast(model: Any) -> torch.autocast:
-    return torch.autocast(model.device.type, torch.bfloat16, enabled=model.dtype == torch.bfloat16)
+    def _store(self, optimizer: torch.optim.AdamW | None) -> None:
+        parts = {"now": self.weights, "best": self._best}
+        for key in _ADAM_STATE if optimizer else ():
+            parts[key] = {name: optimizer.state[weight][key] for name, weight in self.weights.items() if optimizer}
+        self.checkpoints.store(
+            self.progress, {f"{p}/{name}": v for p, part in parts.items() for name, v in part.items()}
+        )
+
+    def _restored(self, part: str) -> dict[str, Tensor]:
+        found = [name for name in self.weights if f"{part}/{name}" in self._saved]
+        return {name: self._saved.pop(f"{part}/{name}").to(self.team.device, copy=True) for name in found}
+
+    def _load(self, values: dict[str, Tensor]) -> None:
+        for name, value in values.items():
+            self.weights[name].data.copy_(value)

@@ -1,79 +1,90 @@
-"""A recipe, run from its first stage to a saved LoRA adapter."""
+"""A recipe, run from its first stage, or its last checkpoint, to a saved adapter."""
 
+import hashlib
+import itertools
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
-from safetensors.torch import load_file, save_file
-from transformers import BartConfig, BartForConditionalGeneration
 
-from revsum.config import Config
-from revsum.engine.devices import choose_device, computes_bf16
-from revsum.errors import ConfigError
-from revsum.evaluation.gold import read_gold
+from revsum.config import Config, Stage
+from revsum.engine.devices import computes_bf16, reuse_freed_memory
+from revsum.errors import InputError
+from revsum.evaluation.gold import Example
 from revsum.models import store
 from revsum.models.weights import base_digest, read_shape
+from revsum.opinions.aspects import Lexicon
 from revsum.opinions.input_format import InputFormat
-from revsum.training.batches import Product
-from revsum.training.loop import run_stage
+from revsum.publishing.pairs import TRAIN, VALIDATION, PairFolder
+from revsum.storage import Location
+from revsum.training import methods
+from revsum.training.checkpoints import CHECKPOINT, Checkpoints
+from revsum.training.lessons import Course, Group, PairStream, summarised
+from revsum.training.loop import Trainer
+from revsum.training.team import join
 
-_ADAPTED_LAYERS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
+_VALIDATION_PAIRS = 200
 
 
-def train(config: Config, data: Path, folder: Path) -> store.AdapterInfo:
-    """Runs the stages of `config.train` on the files under `data`, and writes the adapter into `folder`."""
-    settings = config.train
-    if not settings.stages:
-        raise ConfigError("There is nothing to train: give --config a recipe with train.stages.")
-    files = {*settings.validation, *(file for stage in settings.stages for file in stage.data)}
-    examples = {file: read_gold(data / file) for file in sorted(files)}
+@dataclass(frozen=True)
+class Job:
+    """All that a process needs to train."""
+
+    config: Config
+    stages: list[Stage]
+    examples: dict[str, list[Example]]
+    pairs: PairFolder | None
+    output: Location
+
+    def digest(self, base: str) -> str:
+        recipe = self.config.train.model_dump_json(exclude={"checkpoint_steps", "processes"})
+        pairs = self.pairs and (self.pairs.aspects(), list(itertools.islice(self.pairs.rows(TRAIN), 1000)))
+        return hashlib.sha256(repr((recipe, base, self.examples, pairs)).encode()).hexdigest()
+
+    def lessons(self, stage: Stage, lexicon: Lexicon) -> tuple[Course, list[Group]]:
+        """What a stage learns from, and what it is validated on."""
+        held = [summarised(example, lexicon) for file in stage.data for example in self.examples[file]]
+        limit = None if stage.pairs == "all" else stage.pairs
+        course = Course(held, PairStream(self.pairs, TRAIN, limit) if self.pairs and stage.pairs else ())
+        if not course.groups:
+            raise InputError(f"The stage {stage.name} has nothing to learn from: no pair is in the training split.")
+        if self.pairs and not held:
+            return course, list(PairStream(self.pairs, VALIDATION, _VALIDATION_PAIRS))
+        files = self.config.train.validation
+        return course, [summarised(example, Lexicon(())) for file in files for example in self.examples[file]]
+
+
+def train(job: Job, together: bool = False) -> None:
+    """With `together`, this is one of the processes that torchrun started."""
+    config, settings = job.config, job.config.train
     base, revision = store.fetch_base(config.model.base or settings.base, settings.revision)
-    read_shape(base)
-    layout = InputFormat(base[store.TOKENIZER], settings.review_tokens)
-
-    def products(files: list[str]) -> list[Product]:
-        return [Product.of(example, layout) for file in files for example in examples[file]]
-
-    torch.manual_seed(settings.seed)
-    model = _with_lora(base, config)
-    validation, remaining, history = products(settings.validation), settings.max_steps, []
-    for stage in settings.stages:
-        history.append(run_stage(model.get_base_model(), stage, settings, products(stage.data), validation, remaining))
-        if remaining is not None and not (remaining := remaining - history[-1]["steps"]):
-            break
-    info = store.AdapterInfo(
-        base=settings.base,
-        revision=revision,
-        base_digest=base_digest(base),
-        review_tokens=settings.review_tokens,
-        stages=history,
-    )
-    _save(model, info, folder)
-    return info
-
-
-def _with_lora(base: store.BaseFiles, config: Config) -> Any:
-    device = choose_device(config.engine.device)
-    half = config.engine.precision != "fp32" and computes_bf16(device)
-    # Dropout stays on the residual stream alone: inside attention it rules out the fused kernel on a CPU.
-    shape = BartConfig.from_pretrained(base[store.BASE_CONFIG], attention_dropout=0.0, activation_dropout=0.0)
-    model: Any = BartForConditionalGeneration.from_pretrained(
-        None,
-        config=shape,
-        state_dict=load_file(base[store.BASE_WEIGHTS]),
-        dtype=torch.bfloat16 if half else torch.float32,
-    )
-    lora = LoraConfig(
-        task_type="SEQ_2_SEQ_LM", r=config.train.rank, lora_alpha=config.train.alpha, target_modules=_ADAPTED_LAYERS
-    )
-    return get_peft_model(model.to(device), lora)
-
-
-def _save(model: Any, info: store.AdapterInfo, folder: Path) -> None:
-    lora = model.peft_config["default"]
-    lora.base_model_name_or_path, lora.revision, lora.inference_mode = info.base, info.revision, True
-    lora.save_pretrained(folder)
-    weights = get_peft_model_state_dict(model, save_embedding_layers=False)
-    save_file({name: weight.half().cpu() for name, weight in weights.items()}, folder / store.ADAPTER_WEIGHTS)
-    (folder / store.ADAPTER_INFO).write_text(info.model_dump_json(indent=2) + "\n")
+    layout = InputFormat(base[store.TOKENIZER], min(settings.review_tokens, read_shape(base).positions))
+    aspects, digest = job.pairs.aspects() if job.pairs else [], base_digest(base)
+    reuse_freed_memory()
+    if config.engine.threads:
+        torch.set_num_threads(config.engine.threads)
+    with join(config.engine.device, together) as team, tempfile.TemporaryDirectory() as scratch:
+        half = config.engine.precision != "fp32" and computes_bf16(team.device)
+        torch.manual_seed(settings.seed)
+        model = methods.trainable(base, settings, half).to(team.device)
+        checkpoints = Checkpoints(job.output, job.digest(digest), None if team.rank else Path(scratch))
+        trainer = Trainer(model, layout, settings, team, checkpoints, half)
+        try:
+            for stage in job.stages[len(trainer.progress.history) :]:
+                if trainer.progress.step or trainer.progress.total_steps != settings.max_steps:
+                    trainer.run(stage, *job.lessons(stage, Lexicon(aspects)))
+        finally:
+            checkpoints.close()
+    if not team.rank:
+        info = store.AdapterInfo(
+            base=settings.base,
+            revision=revision,
+            base_digest=digest,
+            review_tokens=settings.review_tokens,
+            stages=trainer.progress.history,
+            lexicon=aspects,
+        )
+        for name, content in reversed(methods.as_adapter(model, settings, info).files().items()):
+            (job.output / name).write(content)
+        job.output.delete([CHECKPOINT])

@@ -1,0 +1,9 @@
+# Synthetic and human references together.
+train:
+  base: facebook/bart-base
+  revision: aadd2ab0ae0c8268c7c9693540e9904811f36177
+  validation: [gold/fewsum/amazon/val.csv, gold/fewsum/yelp/val.csv]
+  stages:
+    - name: mixed
+      data: [gold/model_written.jsonl.gz, gold/fewsum/amazon/train.csv, gold/fewsum/yelp/train.csv]
+      learning_rate: 5.0e-4
