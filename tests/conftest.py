@@ -50,6 +50,7 @@ def spark(endpoint, tmp_path_factory):
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m",
     }
     with session(Spark(master="local[2]", conf=conf), uses_s3=True) as started:
+        assert started.sparkContext._jsc.hadoopConfiguration().get("fs.s3a.endpoint") == endpoint
         yield started
 
 

@@ -19,6 +19,8 @@ _EXCLUDED = (
     "com.fasterxml.jackson.dataformat:*,com.squareup.okhttp3:*,com.squareup.okio:*,joda-time:*,"
     "org.apache.httpcomponents:*,org.eclipse.jetty:*"
 )
+# Hadoop's names for where a value comes from. Spark 3.5 sets the endpoint to Amazon's if the user gave none.
+_DEFAULT_SOURCES = {"core-default.xml", "Set by Spark to default values"}
 _AWS_CHAINS = (
     "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider",
     "com.amazonaws.auth.DefaultAWSCredentialsProviderChain",
@@ -57,7 +59,7 @@ def connect(spark: SparkSession) -> None:
         wanted = packages(jvm.org.apache.hadoop.util.VersionInfo.getVersion(), scala, spark.version)
         raise ConfigError(f"This Spark has no S3 connector; give spark-submit the flag --packages {wanted}")
     for key, value in _like_boto3(next(filter(has, _AWS_CHAINS), None)).items():
-        if hadoop.get(key) is None or list(hadoop.getPropertySources(key) or ()) == ["core-default.xml"]:
+        if hadoop.get(key) is None or set(hadoop.getPropertySources(key) or ["the user"]) <= _DEFAULT_SOURCES:
             hadoop.set(key, value)
     if has(f"{_CLOUD}.PathOutputCommitProtocol"):
         # The magic committer completes multipart uploads in place, where the classic one renames, which copies.
