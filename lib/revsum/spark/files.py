@@ -73,7 +73,8 @@ class Files:
             stream = path.getFileSystem(self._conf).open(path)
             try:
                 if codec := self._codecs.getCodec(path):
-                    stream = codec.createInputStream(stream)
+                    # The buffer keeps reads of no bytes from Hadoop 3.3, whose bzip2 takes one for the end.
+                    stream = self._jvm.java.io.BufferedInputStream(codec.createInputStream(stream))
                 start = bytes(stream.readNBytes(4))
                 if start == b"PAR1":
                     return None
