@@ -14,6 +14,11 @@ from tests.reviews import cli, free_port, is_listening, save
 
 REVIEWS = ["The kettle boils water fast.", "A quiet kettle, but the handle gets hot.", "Fast kettle, hot handle."]
 SUMMARY = "This kettle is fast, but its handle gets hot."
+# A small model would copy well-written text, and be refused.
+CLUMSY = {
+    "reviews": ["kettle boil water fast", "quiet kettle but handle get hot", "fast kettle hot handle"],
+    "summary": "kettle is fast but handle get hot",
+}
 LENIENT = ["references.min_words=3", "references.max_words=45", "references.keyword_share=0.2", "references.attempts=6"]
 
 
@@ -26,7 +31,7 @@ def chat_model():
 def server(chat_model):
     port = free_port()
     command = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen([*command, "--dtype", "float32"]) as process:
         while process.poll() is None and not is_listening(port):
             time.sleep(0.2)
         yield f"http://127.0.0.1:{port}/v1"
@@ -34,7 +39,7 @@ def server(chat_model):
 
 
 def references(folder, model, *more, output="references.jsonl"):
-    source = save(folder / "gold.jsonl", [{"reviews": REVIEWS, "summary": SUMMARY}])
+    source = save(folder / "gold.jsonl", [CLUMSY])
     settings = [part for setting in [*LENIENT, "references.concurrency=1"] for part in ("--set", setting)]
     return cli("references", "--input", source, "--output", folder / output, "--model", model, *settings, *more)
 
@@ -47,7 +52,7 @@ def test_an_endpoint_writes_both_kinds_and_a_killed_run_resumes(server, chat_mod
     assert "1 references written, 1 there already" in references(tmp_path, chat_model, "--endpoint", server).out
     records = [json.loads(line) for line in file.read_text().splitlines()]
     assert [(r["kind"], r["model_written"]) for r in records] == [("paraphrase", True), ("direct", True)]
-    assert [example.texts for example in read_gold(file)] == [REVIEWS] * 2
+    assert [example.texts for example in read_gold(file)] == [CLUMSY["reviews"]] * 2
 
 
 def test_a_local_model_needs_no_endpoint(chat_model, tmp_path, monkeypatch):
