@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from peft import PeftModel
@@ -5,7 +9,7 @@ from transformers import BartForConditionalGeneration, GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
 from revsum.config import Decoding, Engine
-from revsum.engine import quantized
+from revsum.engine import multipliers
 from revsum.engine.runner import Runner
 from revsum.engine.search import Request
 from revsum.models import store
@@ -102,5 +106,28 @@ def test_int8_scores_do_not_depend_on_the_batch_or_on_the_instructions(tiny, mon
     requests = [Request(source, 4) for source in sources]
     together = runner.generate(requests, settings)
     assert [runner.generate([request], settings)[0] for request in requests] == together
-    monkeypatch.setattr(quantized, "multiplies_int8", lambda: False)
-    assert opened(tiny, 9, 5)[0].generate(requests, settings) == together
+    for way in multipliers.available():
+        monkeypatch.setattr(multipliers, "available", lambda way=way: [way])
+        assert opened(tiny, 9, 5)[0].generate(requests, settings) == together
+
+
+IN_A_NEW_PROCESS = """
+import sys, torch
+from revsum import Summarizer
+from revsum.engine.search import Request
+writer = Summarizer.load(sys.argv[1], {"engine.device": "cpu", "engine.threads": int(sys.argv[2])}).writer
+print(writer.runner.generate([Request([[0, *range(9, 99), 2], [0, *range(200, 320), 2]], 60)], writer.decoding))
+assert torch.get_num_threads() == int(sys.argv[2])
+"""
+
+
+def test_a_first_run_on_one_thread_has_the_scores_of_a_later_one_on_two(tmp_path):
+    first, later = (
+        subprocess.check_output(
+            [sys.executable, "-c", IN_A_NEW_PROCESS, "fast", threads],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        )
+        for threads in "12"
+    )
+    assert b"score" in first
+    assert first == later

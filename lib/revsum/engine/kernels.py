@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 from numba import njit, prange
 
+from revsum.engine import lanes
+from revsum.engine.lanes import WIDTH, add_product, load
+
 Array = np.ndarray[Any, Any]
 F = np.float32
 QUERIES = 5
 """Beams that share one pass over a product's keys and values."""
 
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "cache": True}
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "cache": True}
 _inner: Callable[[Any], Any] = njit(**_OPTIONS)
-_kernel: Callable[[Any], Any] = njit(parallel=True, nogil=True, **_OPTIONS)
+kernel: Callable[[Any], Any] = njit(parallel=True, nogil=True, **_OPTIONS)
 
 
 @_inner
@@ -64,11 +67,11 @@ def _softmax(x: Array) -> None:
     for j in range(len(x)):
         bits = F(x[j]).view(np.int32)
         top = max(top, np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF)))  # an integer that sorts as the float does
-    largest, total = np.int32(top ^ ((top >> 31) & 0x7FFFFFFF)).view(F), F(0)
+    largest, total = np.int32(top ^ ((top >> 31) & 0x7FFFFFFF)).view(F), 0
     for j in range(len(x)):
         x[j] = _exp(x[j] - largest)
-        total += x[j]
-    inverse = F(1) / total
+        total += int(np.int32(x[j] * F(2**30)))  # whole numbers add up alike in any order
+    inverse = F(2**30) / F(total)
     for j in range(len(x)):
         x[j] *= inverse
 
@@ -81,20 +84,20 @@ def _rescale_row(sums: Array, scale: np.float32, column_scales: Array, bias: Arr
     return out
 
 
-@_kernel
+@kernel
 def quantize(x: Array, out: Array, scales: Array) -> None:
     for i in prange(len(x)):
         scales[i] = _quantize_row(x[i], out[i])
 
 
-@_kernel
+@kernel
 def rescale(sums: Array, scales: Array, column_scales: Array, bias: Array) -> None:
     """Turns int32 sums into the layer's fp32 output, in place."""
     for i in prange(len(sums)):
         _rescale_row(sums[i], scales[i], column_scales, bias)
 
 
-@_kernel
+@kernel
 def rescale_gelu_quantize(sums: Array, scales: Array, column_scales: Array, bias: Array, out: Array) -> None:
     """From one layer's int32 sums to the next one's int8 input; `scales` is updated in place."""
     for i in prange(len(sums)):
@@ -107,7 +110,7 @@ def rescale_gelu_quantize(sums: Array, scales: Array, column_scales: Array, bias
         scales[i] = _quantize_row(row, out[i])
 
 
-@_kernel
+@kernel
 def remember(kv: Array, out: Array, scales: Array) -> None:
     """One product's keys and values [tokens, channels] as int8 [channels, tokens or more], scaled by channel."""
     for block in prange(kv.shape[1] // 16):
@@ -125,7 +128,7 @@ def _remember_channels(kv: Array, first: int, out: Array, scales: Array) -> None
         scales[first + c] = _quantize_row(columns[c], out[first + c])
 
 
-@_kernel
+@kernel
 def attend_memory(
     q: Array, kv: Array, scales: Array, starts: Array, lengths: Array, live: Array, heads: int, out: Array
 ) -> None:
@@ -154,11 +157,11 @@ def _score(q: Array, offset: int, scales: Array, keys: Array, length: int) -> Ar
         q3, q4 = _four(scaled[3], c), _four(scaled[4], c)
         for t in range(padded):
             k = F(k0[t]), F(k1[t]), F(k2[t]), F(k3[t])
-            scores[0, t] += _dot(q0, k)
-            scores[1, t] += _dot(q1, k)
-            scores[2, t] += _dot(q2, k)
-            scores[3, t] += _dot(q3, k)
-            scores[4, t] += _dot(q4, k)
+            scores[0, t] = _add_dot(scores[0, t], q0, k)
+            scores[1, t] = _add_dot(scores[1, t], q1, k)
+            scores[2, t] = _add_dot(scores[2, t], q2, k)
+            scores[3, t] = _add_dot(scores[3, t], q3, k)
+            scores[4, t] = _add_dot(scores[4, t], q4, k)
     for b in range(len(q)):
         scores[b, length:] = -1e30
         _softmax(scores[b])
@@ -171,25 +174,32 @@ def _four(x: Array, at: int) -> tuple[F, F, F, F]:
 
 
 @_inner
-def _dot(a: tuple[F, F, F, F], b: tuple[F, F, F, F]) -> np.float32:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+def _add_dot(start: np.float32, a: tuple[F, F, F, F], b: tuple[F, F, F, F]) -> np.float32:
+    return start + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
 @_inner
 def _mix(weights: Array, values: Array, scales: Array, out: Array, offset: int) -> None:
     for c in range(0, len(values), 2):
-        a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = F(0)
-        for t in range(values.shape[1]):
-            a, b = F(values[c, t]), F(values[c + 1, t])
-            w0, w1, w2, w3, w4 = weights[0, t], weights[1, t], weights[2, t], weights[3, t], weights[4, t]
-            a0, a1, a2, a3, a4 = a0 + w0 * a, a1 + w1 * a, a2 + w2 * a, a3 + w3 * a, a4 + w4 * a
-            b0, b1, b2, b3, b4 = b0 + w0 * b, b1 + w1 * b, b2 + w2 * b, b3 + w3 * b, b4 + w4 * b
+        a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = lanes.zeros()
+        for t in range(0, values.shape[1], WIDTH):
+            a, b = load(values, (c, t)), load(values, (c + 1, t))
+            a0, b0 = _add_both(a0, b0, a, b, load(weights, (0, t)))
+            a1, b1 = _add_both(a1, b1, a, b, load(weights, (1, t)))
+            a2, b2 = _add_both(a2, b2, a, b, load(weights, (2, t)))
+            a3, b3 = _add_both(a3, b3, a, b, load(weights, (3, t)))
+            a4, b4 = _add_both(a4, b4, a, b, load(weights, (4, t)))
         for beam in range(len(out)):
-            out[beam, offset + c] = (a0, a1, a2, a3, a4)[beam] * scales[c]
-            out[beam, offset + c + 1] = (b0, b1, b2, b3, b4)[beam] * scales[c + 1]
+            out[beam, offset + c] = lanes.total((a0, a1, a2, a3, a4)[beam]) * scales[c]
+            out[beam, offset + c + 1] = lanes.total((b0, b1, b2, b3, b4)[beam]) * scales[c + 1]
 
 
-@_kernel
+@_inner
+def _add_both(first: Any, second: Any, a: Any, b: Any, weight: Any) -> tuple[Any, Any]:
+    return add_product(first, weight, a), add_product(second, weight, b)
+
+
+@kernel
 def attend_history(qkv: Array, cache: Array, ancestry: Array, live: Array, position: int, out: Array) -> None:
     """qkv is [live products, beams, 3, heads, size]; cache is bf16 [tokens, products, beams, 2, heads, size]."""
     for row in prange(len(live)):
@@ -208,8 +218,11 @@ def _attend_own_past(qkv: Array, cache: Array, p: int, ancestry: Array, length: 
         for b in range(beams):
             q, k = qkv[b, 0], cache[t, p, ancestry[b, t], 0]
             for h in range(heads):
-                total = F(0)
-                for c in range(size):
+                sums = lanes.zeros()
+                for c in range(0, size - WIDTH + 1, WIDTH):
+                    sums = add_product(sums, load(q, (h, c)), load(k, (h, c)))
+                total = lanes.total(sums)
+                for c in range(size - size % WIDTH, size):
                     total += q[h, c] * _from_bf16(k[h, c])
                 weights[b, h, t] = total * F(size**-0.5)
     for row in weights.reshape(-1, length):

@@ -1,8 +1,7 @@
 """Arithmetic in int8 on a CPU: weights scaled by output channel, activations by row."""
 
-import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -10,17 +9,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from revsum.engine import kernels
+from revsum.engine import kernels, multipliers
 from revsum.engine.kernels import Array
 from revsum.models.interfaces import Beams
 from revsum.models.weights import Shape
 
-_EXACT_TERMS = 1024  # 1024 * 127 * 127 < 2**24, so fp32 adds this many int8 products without rounding
 _LANES = 32
 
 
 class Linear(NamedTuple):
-    weight: Tensor  # [inputs, outputs], whole numbers
+    weight: Any  # as the multiplier wants it
     scales: Array
     bias: Array
 
@@ -32,27 +30,20 @@ class Memory(NamedTuple):
     lengths: Array
 
 
-@functools.cache
-def multiplies_int8() -> bool:
-    """Whether PyTorch has a fast int8 product here, and an exact one: without VNNI, sums saturate at 16 bits."""
-    if not (torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()):
-        return False
-    full = torch.full((64, 256), 127, dtype=torch.int8)
-    return bool((torch._int_mm(full, full.T) == 256 * 127 * 127).all())
-
-
 class Quantized:
     device, dtype = torch.device("cpu"), torch.float32
     encoder_tokens = 1024
 
-    def __init__(self, shape: Shape, native: bool) -> None:
-        """Unless `native`, the same integer products are done in fp32: slower, and with the same result."""
-        self.width, self.heads, self.native = shape.width, shape.heads, native
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    def __init__(self, shape: Shape) -> None:
+        self.width, self.heads = shape.width, shape.heads
+        self._prepare, self._multiply = multipliers.available()[0]
+        threads = torch.get_num_threads()
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        torch.set_num_threads(threads)  # the two share OpenMP, which numba's start sets to all the cores
 
     def linear(self, weight: Tensor, bias: Tensor) -> Linear:
         whole, scales = _quantize(weight)
-        return Linear((whole if self.native else whole.float()).T, scales, bias.numpy())
+        return Linear(self._prepare(whole), scales, bias.numpy())
 
     def project(self, layer: Linear, x: Tensor) -> Tensor:
         return self._finish(layer, *_quantize(x))
@@ -98,14 +89,6 @@ class Quantized:
         sums = self._multiply(whole, layer.weight)
         kernels.rescale(sums.numpy(), scales, layer.scales, layer.bias)
         return sums.view(torch.float32)
-
-    def _multiply(self, x: Tensor, weight: Tensor) -> Tensor:
-        if self.native:
-            sums: Tensor = torch._int_mm(x, weight)
-        else:
-            parts = zip(x.float().split(_EXACT_TERMS, dim=1), weight.split(_EXACT_TERMS), strict=True)
-            sums = functools.reduce(Tensor.add_, ((left @ right).int() for left, right in parts))
-        return sums
 
 
 def _quantize(x: Tensor) -> tuple[Tensor, Array]:

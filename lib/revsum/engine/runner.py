@@ -56,9 +56,9 @@ class Runner:
     def _arithmetic(self, shape: Shape) -> Arithmetic:
         if self.precision != "int8":
             return Floating(shape, self.device, _DTYPES[self.precision])
-        from revsum.engine.quantized import Quantized, multiplies_int8  # a GPU worker need not import numba
+        from revsum.engine.quantized import Quantized  # a GPU worker need not import numba
 
-        return Quantized(shape, native=multiplies_int8())
+        return Quantized(shape)
 
     def _batch_tokens(self, shape: Shape) -> int:
         values_per_token = 2 * shape.width * shape.decoder_layers
