@@ -20,6 +20,7 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_DISABLE_TELEMETRY="1",
+    JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m -XX:+UseSerialGC",  # for short jobs
     SPARK_LOCAL_IP="127.0.0.1",
 )
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -47,7 +48,6 @@ def spark(endpoint, tmp_path_factory):
     conf = {
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         "spark.sql.shuffle.partitions": "3",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m",
     }
     with session(Spark(master="local[2]", conf=conf), uses_s3=True) as started:
         assert started.sparkContext._jsc.hadoopConfiguration().get("fs.s3a.endpoint") == endpoint

@@ -14,13 +14,11 @@ from tests.reviews import ROOT, SAMPLE, flags, made_up, manifest, sample, save, 
 
 SPARK_HOME = Path(pyspark.__file__).parent
 CLUSTER = ROOT / "conf/cluster"
-QUICK_JVM = "-XX:TieredStopAtLevel=1"
 
 
 def submit(options, job_flags, cwd=ROOT, **environment):
     environment = os.environ | {"SPARK_HOME": str(SPARK_HOME), "PYSPARK_PYTHON": sys.executable} | environment
-    command = [SPARK_HOME / "bin/spark-submit", "--driver-java-options", QUICK_JVM, *options]
-    command += [ROOT / "jobs/summarize.py", *job_flags]
+    command = [SPARK_HOME / "bin/spark-submit", *options, ROOT / "jobs/summarize.py", *job_flags]
     return subprocess.run(
         command, env=environment, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600
     )
@@ -53,7 +51,7 @@ def test_a_cluster_loads_the_shipped_model_once_a_worker_on_the_gpu_it_was_given
     script = CLUSTER / "find-gpus.sh"
     options = [
         *("--master", "local-cluster[2,1,1024]", "--properties-file", tmp_path / "gpu.conf"),
-        *conf(executor_cores=1, executor_memory="1g", executor_extraJavaOptions=QUICK_JVM, sql_shuffle_partitions=2),
+        *conf(executor_cores=1, executor_memory="1g", sql_shuffle_partitions=2),
         *conf(worker_resource_gpu_discoveryScript=script, executor_resource_gpu_discoveryScript=script),
         *("--conf", f"spark.executorEnv.HF_HOME={tmp_path / 'empty'}", "--conf", "spark.executorEnv.HF_HUB_OFFLINE=1"),
     ]
