@@ -68,6 +68,18 @@ def test_fp32_gives_the_tokens_of_transformers_with_the_shipped_adapter():
     assert best(runner, sources, settings) == by_transformers(base, adapter, sources, settings)
 
 
+def test_a_search_outlives_a_guide_that_dislikes_every_token(tiny):
+    class Fussy:
+        def penalize(self, scores, written):
+            pass
+
+        def dislikes(self, tokens, scores, written):
+            return torch.ones_like(tokens, dtype=torch.bool)
+
+    runner, sources, _ = opened(tiny, 3, 2, precision="fp32")
+    assert all(runner.generate([Request(source) for source in sources], Decoding(min_tokens=0, max_tokens=8), Fussy()))
+
+
 def second_step_logits(runner, sources):
     with torch.inference_mode():
         beams = runner.model.prefill(sources, 2, 4)

@@ -16,7 +16,7 @@ from revsum.models.interfaces import padded_vocabulary
 from revsum.opinions.words import FUNCTION_WORDS, singular
 
 _NEAR_TOKENS, _NEAR_PENALTY, _FAR_PENALTY = 8, 8.0, 1.0
-_WANTED_REWARD = 2.0
+_WANTED_REWARD = 3.0
 _SPELLINGS = 6
 _LIKELY = -2.5
 
@@ -51,7 +51,7 @@ class ProseGuide:
         scores.scatter_(1, missing, scores.gather(1, missing) + _WANTED_REWARD)
         scores[:, self.eos] -= _WANTED_REWARD * (missing != unused).any(-1)
 
-    def forbids(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
+    def dislikes(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
         return self.ends_in_letter[written[:, -1:]] & self.glued[tokens] & (scores < _LIKELY)
 
 

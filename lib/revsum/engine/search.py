@@ -11,6 +11,7 @@ from revsum.config import Decoding
 from revsum.models.interfaces import VOCABULARY_BLOCK, Generator, Source
 
 _NEVER = -torch.inf
+_LAST_RESORT = 1000.0  # finite, so that a search lives on where a guide dislikes every token
 
 
 class Hypothesis(NamedTuple):
@@ -34,8 +35,8 @@ class Guide(Protocol):
     def reward(self, scores: Tensor, written: Tensor, wanted: Tensor) -> None:
         """Raises the scores of the `wanted` [rows, tokens] that are not yet written, in place."""
 
-    def forbids(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
-        """Which of each row's best next `tokens` must not be taken."""
+    def dislikes(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
+        """Which of each row's best next `tokens` to take only if no other is left."""
 
 
 @torch.inference_mode()
@@ -91,7 +92,7 @@ def _allowed(scores: Tensor, written: Tensor, settings: Decoding, guide: Guide |
         guide.penalize(scores, written)
     values, tokens = _top(scores, 2 * settings.beams)
     if guide:
-        values.masked_fill_(guide.forbids(tokens, values, written), _NEVER)
+        values -= _LAST_RESORT * guide.dislikes(tokens, values, written)
     return values, tokens
 
 
