@@ -80,7 +80,7 @@ class Engine(Section):
 
 class Decoding(Section):
     beams: int = Field(default=5, ge=1, le=16)
-    min_tokens: int = Field(default=62, ge=0)
+    min_tokens: int = Field(default=50, ge=0)
     max_tokens: int = Field(default=96, ge=4, le=512)
     length_penalty: float = 1.0
     no_repeat_ngram: int = Field(default=3, ge=0)

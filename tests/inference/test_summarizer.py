@@ -6,6 +6,7 @@ import torch
 
 from revsum import Summarizer
 from revsum.errors import ConfigError, InputError
+from revsum.evaluation.scores import aspect_recall
 from revsum.opinions.prose import is_clean
 from tests.reviews import made_up, sample, sample_by_product
 
@@ -71,3 +72,17 @@ def test_a_wrong_call_is_explained():
         model.summarize(["Good.", "Bad.", "Fine."])
     with pytest.raises(ConfigError, match="query"):
         model.summarize([made_up("mug")], query=["battery"])
+
+
+def test_a_query_steers_the_summary_and_invents_nothing(fast, summaries):
+    pizzeria = sample_by_product()["pizzeria-01"]
+    (asked,), (unknown,) = (fast.summarize([pizzeria], query) for query in (["Crust", "battery"], ["battery"]))
+    assert (asked.query, "crust" in asked.text, "battery" in asked.text) == (("crust",), True, False)
+    assert unknown == summaries["pizzeria-01"] != asked
+
+
+def test_frequent_aspects_are_recalled_whatever_the_batch(fast):
+    products = list(sample_by_product().values())
+    results = fast.summarize(products, ["auto"])
+    assert aspect_recall([(result.query, result.text) for result in results]) > 90
+    assert fast.summarize(products[3:4], ["auto"]) == results[3:4]

@@ -135,3 +135,14 @@ def test_the_override_publishes_even_an_empty_table(out, tmp_path):
 def test_a_second_run_on_a_disk_is_turned_away(out, first_night):
     with locate(out).lock():
         assert summarize(first_night[0] / "reviews.jsonl", out).code == 7
+
+
+def test_an_output_holds_one_query_and_carries_it_over(spark, fast, tmp_path):
+    rows, out, query = [*made_up("mug", 60), *made_up("pan", 3)], tmp_path / "out", ["--query", "lid,unicorn"]
+    night(save(tmp_path / "in.jsonl", rows), out, *query, "engine.device=cpu", model="fast")
+    source = save(tmp_path / "in.jsonl", [*rows, rows[0] | {"review_id": "more", "text": ""}])
+    assert night(source, out, *query, "engine.device=cpu", model="fast")["carried"] == 2
+    (expected,), found = fast.summarize([rows[:60]], ["lid"]), table(out)
+    assert (found["mug"]["summary"], found["mug"]["query"], found["pan"]["query"]) == (expected.text, "lid", None)
+    refused = summarize(source, out, "--full")
+    assert (refused.code, "lid,unicorn" in refused.error) == (2, True)
