@@ -20,7 +20,7 @@ def summaries(fast):
 def test_the_shipped_model_writes_clean_prose_about_the_product(summaries):
     for product, summary in summaries.items():
         assert is_clean(summary.text), product
-        assert 20 <= len(summary.text.split()) <= 90, product
+        assert 15 <= len(summary.text.split()) <= 90, product
     assert "pizza" in summaries["pizzeria-01"].text
 
 

@@ -42,6 +42,12 @@ def test_a_query_keeps_only_what_the_reviews_mention():
     assert answerable(["auto"], texts, LEXICON) == ["price", "battery"]
 
 
+def test_a_frequent_word_is_no_aspect_until_a_review_names_a_thing_by_it():
+    texts, lexicon = ["Sent it back.", "I will be back."], Lexicon(["back"])
+    assert lexicon.frequent(texts) == []
+    assert lexicon.frequent([*texts, "The back cracked."]) == ["back"]
+
+
 def test_the_sentences_about_a_query_go_first():
     assert mentions_first("It came. It is red. The lid sticks.", ["lid"]) == "The lid sticks. It came. It is red."
 
