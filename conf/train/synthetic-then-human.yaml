@@ -9,4 +9,4 @@ train:
       learning_rate: 5.0e-4
     - name: human
       data: [gold/fewsum/amazon/train.csv, gold/fewsum/yelp/train.csv]
-      epochs: 2
+      epochs: 3

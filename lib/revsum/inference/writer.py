@@ -17,7 +17,7 @@ from revsum.opinions.selection import Reading
 from revsum.opinions.words import singular, words
 
 _SOURCE_TOKENS_PER_TOKEN = 4  # a summary that must outrun short reviews makes things up
-_TOKENS_PER_ASPECT = 10
+_TOKENS_PER_ASPECT = 16
 
 
 class Writer:

@@ -1,0 +1,11 @@
+# Human references alone, with every weight learning.
+train:
+  base: facebook/bart-base
+  revision: aadd2ab0ae0c8268c7c9693540e9904811f36177
+  method: full
+  validation: [gold/fewsum/amazon/val.csv, gold/fewsum/yelp/val.csv]
+  stages:
+    - name: human
+      data: [gold/fewsum/amazon/train.csv, gold/fewsum/yelp/train.csv]
+      epochs: 3
+      learning_rate: 5.0e-5
