@@ -42,41 +42,47 @@ class Lexicon:
 
     def find(self, text: str) -> list[str]:
         """Each aspect once, in order, as the text first spells it."""
-        found: dict[str, str] = {}
-        for aspect, _ in self._occurrences(text):
-            found.setdefault(_key(aspect), aspect)
+        found, _ = self._scan(text)
         return list(found.values())
 
-    def frequent(self, texts: Sequence[str]) -> list[str]:
+    def frequent(self, texts: Iterable[str]) -> list[str]:
         """The aspects that most of the texts mention, each in its commonest spelling.
 
         One text at least must use it as the name of a thing: "the back", and not just "go back".
         """
-        things = {_key(aspect) for text in texts for aspect, is_thing in self._occurrences(text) if is_thing}
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        for text in texts:
-            for aspect in self.find(text):
-                if _key(aspect) in things:
-                    spellings[_key(aspect)][aspect] += 1
-        ranked = sorted(spellings.values(), key=lambda counts: -counts.total())[:_FREQUENT_ASPECTS]
-        return [counts.most_common(1)[0][0] for counts in ranked if counts.total() >= _FREQUENT_FROM]
+        things: set[str] = set()
+        for found, named in map(self._scan, texts):
+            things |= named
+            for key, aspect in found.items():
+                spellings[key][aspect] += 1
+        ranked = sorted((spellings[key] for key in spellings if key in things), key=lambda counts: -counts.total())
+        return [
+            counts.most_common(1)[0][0] for counts in ranked[:_FREQUENT_ASPECTS] if counts.total() >= _FREQUENT_FROM
+        ]
 
-    def _occurrences(self, text: str) -> Iterable[tuple[str, bool]]:
+    def _scan(self, text: str) -> tuple[dict[str, str], set[str]]:
+        """The first spelling of each aspect by its key, and the keys of those that name a thing."""
         tokens, at = re.findall(r"[a-z0-9]+|[^a-z0-9 -]", text.lower()), 0
         keys = [*map(singular, tokens), ""]
+        found: dict[str, str] = {}
+        things = set()
         while at < len(tokens):
             length = 2 if f"{keys[at]} {keys[at + 1]}" in self._keys else int(keys[at] in self._keys)
             if length:
+                key = " ".join(keys[at : at + length])
+                found.setdefault(key, " ".join(tokens[at : at + length]))
                 before, after = tokens[at - 1 : at], tokens[at + length : at + length + 1]
-                is_thing = bool(_BEFORE_A_THING.intersection(before) or _AFTER_A_THING.intersection(after))
-                yield " ".join(tokens[at : at + length]), is_thing
+                if _BEFORE_A_THING.intersection(before) or _AFTER_A_THING.intersection(after):
+                    things.add(key)
             at += length or 1
+        return found, things
 
 
 def answerable(query: Sequence[str], texts: Sequence[str], lexicon: Lexicon) -> list[str]:
     """The aspects to ask a model for. It would invent whatever it said of one that no review mentions."""
     if list(query) == [AUTO]:
-        return lexicon.frequent([clean(text) for text in texts])
+        return lexicon.frequent(map(clean, texts))
     return [aspect for aspect in query if any(mentions(text, aspect) for text in texts)]
 
 
