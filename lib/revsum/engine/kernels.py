@@ -19,6 +19,7 @@ F = np.float32
 QUERIES = 5
 """Beams that share one pass over a product's keys and values."""
 
+_MIXED = 64  # values that a rotation mixes; more gains little
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "cache": True}
 _inner: Callable[[Any], Any] = njit(**_OPTIONS)
 kernel: Callable[[Any], Any] = njit(parallel=True, nogil=True, **_OPTIONS)
@@ -53,12 +54,29 @@ def _largest_magnitude(x: Array) -> np.float32:
 
 
 @_inner
+def _rotate(x: Array) -> np.float32:
+    """A Hadamard transform in place, less the factor that it returns. Rotating both sides keeps a product the same.
+
+    BART has a few activations far above the rest, which would take up all of int8's range; this spreads them out.
+    """
+    span, mixed = len(x), 1
+    while mixed < _MIXED and span % 32 == 0:
+        for start in range(0, len(x), span):
+            for j in range(start, start + span // 2, WIDTH):
+                lanes.butterfly(x, j, j + span // 2)
+        span, mixed = span // 2, mixed * 2
+    return F(1 / math.sqrt(mixed))
+
+
+@_inner
 def _quantize_row(x: Array, out: Array) -> np.float32:
+    """Overwrites `x`."""
+    factor = _rotate(x)
     scale: np.float32 = _largest_magnitude(x) / F(127) + F(1e-30)
     inverse = F(1) / scale
     for j in range(len(x)):
         out[j] = np.int32(np.rint(x[j] * inverse))
-    return scale
+    return F(scale * factor)
 
 
 @_inner
@@ -87,7 +105,7 @@ def _rescale_row(sums: Array, scale: np.float32, column_scales: Array, bias: Arr
 @kernel
 def quantize(x: Array, out: Array, scales: Array) -> None:
     for i in prange(len(x)):
-        scales[i] = _quantize_row(x[i], out[i])
+        scales[i] = _quantize_row(x[i].copy(), out[i])
 
 
 @kernel

@@ -59,6 +59,20 @@ def add_product(_: Any, sums: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def butterfly(_: Any, row: Any, first: Any, second: Any) -> Any:
+    """Replaces the fp32 lanes at two places of a contiguous row by their sum and their difference."""
+
+    def emit(context: Any, code: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(row)(context, code, values[0]).data
+        places = [code.bitcast(code.gep(data, [index]), _FLOATS.as_pointer()) for index in values[1:]]
+        left, right = (code.load(place, align=4) for place in places)
+        code.store(code.fadd(left, right), places[0], align=4)
+        code.store(code.fsub(left, right), places[1], align=4)
+
+    return types.void(row, first, second), emit
+
+
+@intrinsic
 def total(_: Any, sums: Any) -> Any:
     def emit(context: Any, code: Any, signature: Any, values: Any) -> Any:
         (vector,) = values

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from transformers import BartConfig, BartForConditionalGeneration
 
 from revsum.config import Train
+from revsum.engine.devices import choose_precision, computes_bf16
 from revsum.models import store
+from revsum.models.weights import read_shape
 
 _LORA_LAYERS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 _BOTTLENECK_LAYERS = ("self_attn.out_proj", "fc2")
@@ -29,21 +31,31 @@ class _Bottleneck(nn.Module):
         return x + self.up(self.down(x).tanh())
 
 
-def trainable(base: store.BaseFiles, settings: Train, half: bool) -> Any:
-    """Weights that learn are in fp32; with `half`, the frozen ones are in bf16."""
+def precision_for(asked: str, method: str, device: torch.device) -> str:
+    if choose_precision(asked, device) == "int8" and method != "full":
+        return "int8"
+    return "bf16" if asked != "fp32" and computes_bf16(device) else "fp32"
+
+
+def trainable(base: store.BaseFiles, settings: Train, precision: str) -> Any:
+    """Weights that learn are in fp32, and the frozen ones in `precision`."""
     # Dropout stays on the residual stream alone: inside attention it rules out the fused kernel on a CPU.
     shape = BartConfig.from_pretrained(base[store.BASE_CONFIG], attention_dropout=0.0, activation_dropout=0.0)
     model = BartForConditionalGeneration.from_pretrained(
         None,
         config=shape,
         state_dict=load_file(base[store.BASE_WEIGHTS]),
-        dtype=torch.bfloat16 if half and settings.method != "full" else torch.float32,
+        dtype=torch.bfloat16 if precision == "bf16" and settings.method != "full" else torch.float32,
         attn_implementation="sdpa",
     )
     if settings.method == "lora":
-        return get_peft_model(model, _lora(settings)).get_base_model()
+        model = get_peft_model(model, _lora(settings)).get_base_model()
     if settings.method == "bottleneck":
         _add_bottlenecks(model.requires_grad_(False), settings.bottleneck_share)
+    if precision == "int8":
+        from revsum.training.frozen import quantize_frozen  # training on a GPU need not import numba
+
+        quantize_frozen(model.model, read_shape(base))
     return model
 
 

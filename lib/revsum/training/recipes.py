@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from revsum.config import Config, Stage
-from revsum.engine.devices import computes_bf16, reuse_freed_memory
+from revsum.engine.devices import reuse_freed_memory
 from revsum.errors import InputError
 from revsum.evaluation.gold import Example
 from revsum.models import store
@@ -65,11 +65,11 @@ def train(job: Job, together: bool = False) -> None:
     if config.engine.threads:
         torch.set_num_threads(config.engine.threads)
     with join(config.engine.device, together) as team, tempfile.TemporaryDirectory() as scratch:
-        half = config.engine.precision != "fp32" and computes_bf16(team.device)
+        precision = methods.precision_for(config.engine.precision, settings.method, team.device)
         torch.manual_seed(settings.seed)
-        model = methods.trainable(base, settings, half).to(team.device)
+        model = methods.trainable(base, settings, precision).to(team.device)
         checkpoints = Checkpoints(job.output, job.digest(digest), None if team.rank else Path(scratch))
-        trainer = Trainer(model, layout, settings, team, checkpoints, half)
+        trainer = Trainer(model, layout, settings, team, checkpoints, half=precision == "bf16")
         try:
             for stage in job.stages[len(trainer.progress.history) :]:
                 if trainer.progress.step or trainer.progress.total_steps != settings.max_steps:
