@@ -11,8 +11,9 @@ CLUSTER_PYTHON ?= $(shell $(BIN)/python -c 'import sys; print("%d.%d" % sys.vers
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-run: java $(VENV)/.base  ## Set up, and summarise the bundled sample into out/
+run: java $(VENV)/.base  ## Set up, and summarise the bundled sample into out/, with a report
 	$(BIN)/revsum summarize --input sample/reviews.jsonl --output out
+	$(BIN)/revsum report out --output out/report.html
 
 test: java $(VENV)/.dev  ## Set up, and run the tests
 	PATH="$(BIN):$$PATH" $(BIN)/pytest $(TESTS)

@@ -1,4 +1,4 @@
-"""The Spark side at scale, with `--model lexrank`. Every time is that of a whole command, with a 4 GB driver."""
+"""The Spark side at scale, with `--model lexrank` and no checks. Each time is of a whole command, in 4 GB."""
 
 import argparse
 import random
@@ -28,11 +28,12 @@ hashes.write.format("noop").mode("overwrite").save()
 spark.stop()
 """
 QUICK_START = "spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1"  # for the kills, which are not timed
+UNCHECKED = [f"--set=checks.{name}=false" for name in ("evidence", "aspects", "alerts")]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def job(source, output, *more):
-    flags = ["--input", source, "--output", output, "--model", "lexrank", *more]
+    flags = ["--input", source, "--output", output, "--model", "lexrank", *UNCHECKED, *more]
     return [sys.executable, "-m", "revsum", "summarize", *flags]
 
 

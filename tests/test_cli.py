@@ -23,7 +23,7 @@ def test_help_imports_nothing_heavy():
     [
         ("/no/such/reviews.csv", [], 3, "/no/such/reviews.csv"),
         (SAMPLE, ["decoding.beems=2"], 2, "decoding.beams"),
-        (SAMPLE, ["--model", "fsat"], 5, "fast, lexrank"),
+        (SAMPLE, ["--model", "fsat"], 5, "fast, best, lexrank"),
         (SAMPLE, ["--since", "yesterday"], 2, "input.since"),
         ("gs://bucket/reviews", [], 2, "s3://"),
     ],

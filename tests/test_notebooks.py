@@ -13,6 +13,12 @@ def test_the_first_look_runs_as_written():
     assert "rating_histogram" in last_output(nbformat.read(ROOT / "notebooks/first_look.ipynb", as_version=4))
 
 
+def test_the_catalogue_notebook_runs_as_written():
+    notebook = nbformat.read(ROOT / "notebooks/explore_a_catalogue.ipynb", as_version=4)
+    assert "rating_change" in last_output(notebook)
+    assert "fire_or_shock" in notebook.cells[5].outputs[0].data["text/plain"]
+
+
 def test_the_training_walkthrough_runs_on_a_tiny_base(tiny_base):
     notebook = nbformat.read(ROOT / "notebooks/train_for_your_own_domain.ipynb", as_version=4)
     notebook.cells[1].source = f"BASE = '{tiny_base}'"

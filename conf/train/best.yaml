@@ -1,4 +1,4 @@
-# A larger adapter than `fast`. Paths are relative to --data; the model card says where the files come from.
+# The shipped `best` adapter. Paths are relative to --data; its model card says where the files come from.
 pairs:
   max_reviews: 13  # so that one encoder pass serves all of a product's targets
   max_words: 75

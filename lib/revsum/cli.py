@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Command = Callable[[argparse.Namespace, "Config"], str]
 _SETTING_OF_FLAG = {"model": "model.name", "since": "input.since", "query": "selection.query"}
-_MODEL_HELP = "fast (the default); lexrank, lead, random or clustroid; or an adapter's folder or S3 prefix"
+_MODEL_HELP = "fast (the default) or best; lexrank, lead, random or clustroid; or an adapter's folder or S3 prefix"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -72,6 +72,12 @@ def _export(flags: argparse.Namespace, config: Config) -> str:
     from revsum.pipelines.export import export
 
     return f"Wrote the model to {export(flags.output, config)}"
+
+
+def _report(flags: argparse.Namespace, config: Config) -> str:
+    from revsum.pipelines.report import report
+
+    return f"Wrote the report to {report(flags.uri, flags.output, config)}"
 
 
 def _rollback(flags: argparse.Namespace, _: Config) -> str:
@@ -132,8 +138,12 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
     add = command("export", _export, "merge an adapter into its base, as a Hugging Face folder").add_argument
-    add("--model", help="fast (the default), or an adapter's folder or S3 prefix")
+    add("--model", help="fast (the default), best, or an adapter's folder or S3 prefix")
     add("--output", required=True, metavar="DIR", help="a new folder")
+
+    add = command("report", _report, "write the latest snapshot as one HTML file").add_argument
+    add("uri", metavar="URI", help="the --output of revsum summarize")
+    add("--output", required=True, metavar="FILE", help="an .html file, on a disk or on S3")
 
     add = command("rollback", _rollback, "point an output back to its previous snapshot").add_argument
     add("uri", metavar="URI", help="the --output of revsum summarize")

@@ -93,6 +93,17 @@ class Decoding(Section):
         return self
 
 
+class Checks(Section):
+    evidence: bool = True
+    aspects: bool = True
+    alerts: bool = True
+    model: str = "checker"
+
+    @property
+    def any(self) -> bool:
+        return self.evidence or self.aspects or self.alerts
+
+
 class Checkpoint(Section):
     products: int | None = Field(default=None, ge=1)
 
@@ -102,6 +113,10 @@ class Publish(Section):
     min_products_share: float = Field(default=0.5, ge=0, le=1)
     max_unreadable_share: float = Field(default=0.05, ge=0, le=1)
     max_failed_share: float = Field(default=0.05, ge=0, le=1)
+
+
+class Report(Section):
+    products: int = Field(default=1000, ge=1, le=20_000)
 
 
 class Spark(Section):
@@ -158,6 +173,7 @@ class Reviews(Section):
 
 
 class Train(Section):
+    task: Literal["summaries", "sentiment", "checker"] = "summaries"
     base: str = "facebook/bart-base"
     revision: str | None = None
     method: Literal["lora", "bottleneck", "full"] = "lora"
@@ -174,6 +190,8 @@ class Train(Section):
     pairs: str | None = None
     reviews: list[Reviews] = []
     validation: list[str] = []
+    held_out: list[str] = []
+    teacher: str | None = None
     stages: list[Stage] = []
 
 
@@ -183,8 +201,10 @@ class Config(Section):
     model: Model = Model()
     engine: Engine = Engine()
     decoding: Decoding = Decoding()
+    checks: Checks = Checks()
     checkpoint: Checkpoint = Checkpoint()
     publish: Publish = Publish()
+    report: Report = Report()
     spark: Spark = Spark()
     pairs: Pairs = Pairs()
     references: References = References()

@@ -111,6 +111,12 @@ def test_low_precision_stays_near_fp32(tiny, engine):
     assert all(tokens[0] == 0 and tokens[-1] == 2 for tokens in best(runner, sources, Decoding(min_tokens=3)))
 
 
+def test_int8_stays_near_fp32_at_every_length_of_source(tiny):
+    sources = [[[0, *range(9, 9 + length), 2]] for length in range(130)]
+    exact, found = (second_step_logits(opened(tiny, 1, 1, precision=name)[0], sources) for name in ("fp32", "int8"))
+    assert ((found - exact).norm(dim=1) < 0.1 * exact.norm(dim=1)).all()
+
+
 @pytest.mark.parametrize("beams", [1, 5, 7])
 def test_int8_scores_do_not_depend_on_the_batch_or_on_the_instructions(tiny, monkeypatch, beams):
     settings = Decoding(beams=beams, min_tokens=4, max_tokens=24)

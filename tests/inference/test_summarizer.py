@@ -81,8 +81,12 @@ def test_a_query_steers_the_summary_and_invents_nothing(fast, summaries):
     assert unknown == summaries["pizzeria-01"] != asked
 
 
-def test_frequent_aspects_are_recalled_whatever_the_batch(fast):
+def test_frequent_aspects_are_recalled_whatever_the_batch(fast, summaries):
     products = list(sample_by_product().values())
     results = fast.summarize(products, ["auto"])
-    assert aspect_recall([(result.query, result.text) for result in results]) > 90
+    asked, unasked = (
+        aspect_recall([(result.query, one.text) for result, one in zip(results, texts, strict=True)])
+        for texts in (results, summaries.values())
+    )
+    assert asked > max(85, unasked + 20)
     assert fast.summarize(products[3:4], ["auto"]) == results[3:4]

@@ -9,7 +9,7 @@ from revsum.errors import ModelError
 from revsum.storage import locate
 from tests.reviews import made_up
 
-RAW = {"decoding.prose_rules": False}
+RAW = {"decoding.prose_rules": False, "checks.evidence": False}
 
 
 def test_an_adapter_on_the_wrong_base_is_an_error(tiny_base):

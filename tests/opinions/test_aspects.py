@@ -43,9 +43,9 @@ def test_a_query_keeps_only_what_the_reviews_mention():
 
 
 def test_a_frequent_word_is_no_aspect_until_a_review_names_a_thing_by_it():
-    texts, lexicon = ["Sent it back.", "I will be back."], Lexicon(["back"])
+    texts, lexicon = ["I will stand by it.", "Cannot stand it, so back it goes."], Lexicon(["stand", "back"])
     assert lexicon.frequent(texts) == []
-    assert lexicon.frequent([*texts, "The back cracked."]) == ["back"]
+    assert lexicon.frequent([*texts, "The stand cracked at the back."]) == ["stand"]
 
 
 def test_the_sentences_about_a_query_go_first():

@@ -1,13 +1,14 @@
 import pytest
 
 from revsum.opinions.lexrank import lexrank
-from revsum.opinions.prose import is_clean, polish, without_invented_conclusions
+from revsum.opinions.prose import ProseRules, is_clean, polish, without_invented_conclusions
+from revsum.opinions.words import sentences
 
 GOOD = "The kettle boils very fast. Its lid is stiff."
 
 
-def any_word(_):
-    return True
+def polished(drafts, leaning=0, is_word=lambda _: True):
+    return " ".join(polish(list(map(sentences, drafts)), ProseRules(leaning, is_word).fault)[0])
 
 
 @pytest.mark.parametrize(
@@ -21,12 +22,14 @@ def any_word(_):
 def test_a_faulty_draft_gives_way_to_the_next(text):
     assert not is_clean(text)
     assert is_clean(GOOD)
-    assert polish([text, GOOD], 0, any_word) == GOOD
+    assert polished([text, GOOD]) == GOOD
 
 
-@pytest.mark.parametrize("fault", ["Wear flip- flops.", "It is highlyrecommended.", "The spout (a narrow one drips."])
+@pytest.mark.parametrize(
+    "fault", ["Wear flip- flops.", "It is highlyrecommended.", "The spout (a narrow one drips.", "It leaks like shit."]
+)
 def test_a_faulty_sentence_is_cut_when_no_draft_is_sound(fault):
-    assert polish([f"{GOOD} {fault}"], 0, lambda word: word != "highlyrecommended") == GOOD
+    assert polished([f"{GOOD} {fault}"], 0, lambda word: word != "highlyrecommended") == GOOD
 
 
 @pytest.mark.parametrize(
@@ -42,12 +45,12 @@ def test_a_faulty_sentence_is_cut_when_no_draft_is_sound(fault):
     ],
 )
 def test_a_verdict_must_agree_with_the_ratings(verdict, leaning, stays):
-    assert (verdict in polish([f"{GOOD} {verdict}"], leaning, any_word)) == stays
+    assert (verdict in polished([f"{GOOD} {verdict}"], leaning)) == stays
 
 
 def test_two_verdicts_must_agree():
     first = "The strap frays, so it is not recommended for daily use."
-    assert polish([f"{first} Overall, this is a great bag."], 0, any_word) == first
+    assert polished([f"{first} Overall, this is a great bag."]) == first
 
 
 def test_a_conclusion_that_no_review_draws_is_cut():
@@ -59,7 +62,7 @@ def test_a_conclusion_that_no_review_draws_is_cut():
 
 def test_a_summary_closes_with_one_verdict():
     draft = "It boils fast. Overall, it is recommended. Its lid is stiff. This is recommended for students in flats."
-    assert polish([draft], 0, any_word) == "It boils fast. Its lid is stiff. Overall, it is recommended."
+    assert polished([draft]) == "It boils fast. Its lid is stiff. Overall, it is recommended."
 
 
 def test_lexrank_leads_with_what_most_reviews_say():

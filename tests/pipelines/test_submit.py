@@ -10,7 +10,7 @@ from pathlib import Path
 import pyspark
 import pytest
 
-from tests.reviews import ROOT, SAMPLE, flags, made_up, manifest, sample, save, table
+from tests.reviews import CHECKED, ROOT, SAMPLE, flags, made_up, manifest, sample, save, table
 
 SPARK_HOME = Path(pyspark.__file__).parent
 CLUSTER = ROOT / "conf/cluster"
@@ -57,7 +57,7 @@ def test_a_cluster_loads_the_shipped_model_once_a_worker_on_the_gpu_it_was_given
     ]
     hundred = [review | {"product_id": "hundred"} for review in sample()[:100]]
     source = save(tmp_path / "r.jsonl", hundred + [row for name in "abcde" for row in made_up(name)])
-    job = flags(source, tmp_path / "out", "checkpoint.products=2", "engine.device=cpu", model="fast")
+    job = flags(source, tmp_path / "out", "checkpoint.products=2", "engine.device=cpu", *CHECKED, model="fast")
     done = submit(options, job, cwd=packaged, PATH=f"{tmp_path}:{os.environ['PATH']}")
     assert done.returncode == 0, done.stdout
 

@@ -7,7 +7,7 @@ import pytest
 
 import revsum
 from revsum.storage import locate
-from tests.reviews import catalogue, json_lines, made_up, manifest, night, save, summarize, table
+from tests.reviews import CHECKED, catalogue, json_lines, made_up, manifest, night, save, summarize, table
 
 pytestmark = pytest.mark.usefixtures("spark")
 ROWS = [*catalogue(6), *made_up("big", 400), *made_up("small", 2)]
@@ -139,9 +139,9 @@ def test_a_second_run_on_a_disk_is_turned_away(out, first_night):
 
 def test_an_output_holds_one_query_and_carries_it_over(spark, fast, tmp_path):
     rows, out, query = [*made_up("mug", 60), *made_up("pan", 3)], tmp_path / "out", ["--query", "lid,unicorn"]
-    night(save(tmp_path / "in.jsonl", rows), out, *query, "engine.device=cpu", model="fast")
+    night(save(tmp_path / "in.jsonl", rows), out, *query, CHECKED[0], "engine.device=cpu", model="fast")
     source = save(tmp_path / "in.jsonl", [*rows, rows[0] | {"review_id": "more", "text": ""}])
-    assert night(source, out, *query, "engine.device=cpu", model="fast")["carried"] == 2
+    assert night(source, out, *query, CHECKED[0], "engine.device=cpu", model="fast")["carried"] == 2
     (expected,), found = fast.summarize([rows[:60]], ["lid"]), table(out)
     assert (found["mug"]["summary"], found["mug"]["query"], found["pan"]["query"]) == (expected.text, "lid", None)
     refused = summarize(source, out, "--full")

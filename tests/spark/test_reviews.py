@@ -46,7 +46,9 @@ def frame(spark, rows):
 
 def products(spark, rows, query=()):
     typed = review_rows([standardize(frame(spark, rows), Layout.reviews(Columns()), "rows")], Input())
-    return {row.product_id: row for row in reviews.products(typed, Selection(query=query)).collect()}
+    return {
+        row.product_id: row for row in reviews.products(reviews.marked(typed), Selection(query=query), True).collect()
+    }
 
 
 @pytest.mark.parametrize("query", [[], ["lids", "das ist", "é", "<3"]], ids=str)
@@ -73,6 +75,8 @@ def test_spark_and_python_select_the_same_reviews(spark, query):
             reading.texts,
             reading.leaning,
         )
+        both = zip(found[name].originals or [], found[name].texts or [], strict=True)
+        assert [original or text for original, text in both] == list(reading.originals)
     assert {row.status for row in found.values()} == {"ok", "too_few_reviews", "not_english"}
     assert {row.leaning for row in found.values()} == {-1, 0, 1}
 

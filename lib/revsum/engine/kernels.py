@@ -69,14 +69,19 @@ def _rotate(x: Array) -> np.float32:
 
 
 @_inner
+def _quantize_factor(x: Array, out: Array) -> np.float32:
+    """A row of either side of a matrix product. Overwrites `x`."""
+    shrink = _rotate(x)
+    return F(_quantize_row(x, out) * shrink)
+
+
+@_inner
 def _quantize_row(x: Array, out: Array) -> np.float32:
-    """Overwrites `x`."""
-    factor = _rotate(x)
     scale: np.float32 = _largest_magnitude(x) / F(127) + F(1e-30)
     inverse = F(1) / scale
     for j in range(len(x)):
         out[j] = np.int32(np.rint(x[j] * inverse))
-    return F(scale * factor)
+    return scale
 
 
 @_inner
@@ -105,7 +110,7 @@ def _rescale_row(sums: Array, scale: np.float32, column_scales: Array, bias: Arr
 @kernel
 def quantize(x: Array, out: Array, scales: Array) -> None:
     for i in prange(len(x)):
-        scales[i] = _quantize_row(x[i].copy(), out[i])
+        scales[i] = _quantize_factor(x[i].copy(), out[i])
 
 
 @kernel
@@ -125,7 +130,7 @@ def rescale_gelu_quantize(sums: Array, scales: Array, column_scales: Array, bias
             t = F(1) / (F(1) + F(0.47047) * z)
             tail = F(0.5) * t * (F(0.3480242) + t * (F(-0.0958798) + t * F(0.7478556))) * _exp(-z * z)
             row[j] *= F(1) - tail if row[j] > 0 else tail
-        scales[i] = _quantize_row(row, out[i])
+        scales[i] = _quantize_factor(row, out[i])
 
 
 @kernel

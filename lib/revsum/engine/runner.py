@@ -1,8 +1,9 @@
 """A model on a device, with the precision and the batch size that suit it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
+from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
@@ -18,15 +19,13 @@ from revsum.opinions.input_format import Segment
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _CPU_CACHE_BYTES = 450_000_000  # keeps a worker under 2 GB
+_PROMPT_COST = 400  # in tokens: a short source, and a row of logits
 
 
 class Runner:
     def __init__(self, shape: Shape, weights: Weights, settings: Engine) -> None:
-        if settings.threads:
-            torch.set_num_threads(settings.threads)
-        self.device = choose_device(settings.device)
-        self.precision = choose_precision(settings.precision, self.device)
-        self.model = EncoderDecoder(shape, weights, self._arithmetic(shape))
+        ops, self.precision = arithmetic(shape, settings)
+        self.device, self.model = ops.device, EncoderDecoder(shape, weights, ops)
         release_freed_memory()
         self.batcher = Batcher(settings.batch_tokens or self._batch_tokens(shape))
 
@@ -42,23 +41,31 @@ class Runner:
 
     @torch.inference_mode()
     def loss(self, source: Source, targets: Sequence[Segment]) -> float:
-        """The summed negative log-likelihood of the targets. Each is a beam that is forced along its tokens."""
+        """The summed negative log-likelihood of the targets."""
+        steps = self._forced([source], targets)
+        return sum(cross_entropy(logits, tokens, ignore_index=-1, reduction="sum").item() for logits, tokens in steps)
+
+    @torch.inference_mode()
+    def next_logits(self, sources: Sequence[Source], prompts: Sequence[Segment], among: list[int]) -> list[Tensor]:
+        """For each source, the logits of some tokens to follow its prompt."""
+
+        def run(batch: list[int]) -> list[Tensor]:
+            steps = self._forced([sources[index] for index in batch], [[*prompts[index], -1] for index in batch])
+            found = torch.stack([logits[:, among] for logits, _ in steps]).cpu()
+            return [found[len(prompts[index]), row] for row, index in enumerate(batch)]
+
+        return self.batcher.map(run, [_PROMPT_COST + len(prompt) for prompt in prompts])
+
+    def _forced(self, sources: Sequence[Source], targets: Sequence[Segment]) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each target is a beam that is forced along its tokens. Yields logits, and the tokens or -1 past an end."""
         labels = pad_sequence([torch.tensor(target) for target in targets], padding_value=-1).to(self.device)
-        beams = self.model.prefill([source], len(targets), len(labels) + 1)
-        tokens, total = torch.full_like(labels[0], self.model.start), 0.0
+        width = len(targets) // len(sources)
+        beams = self.model.prefill(sources, width, len(labels) + 1)
+        tokens = torch.full_like(labels[0], self.model.start)
         for expected in labels:
-            logits = self.model.step(beams, tokens).float()
-            total += cross_entropy(logits, expected, ignore_index=-1, reduction="sum").item()
-            beams.follow(torch.arange(len(targets), device=self.device)[None], None)
+            yield self.model.step(beams, tokens).float(), expected
+            beams.follow(torch.arange(width, device=self.device).expand(len(sources), -1), None)
             tokens = expected.clamp(min=0)
-        return total
-
-    def _arithmetic(self, shape: Shape) -> Arithmetic:
-        if self.precision != "int8":
-            return Floating(shape, self.device, _DTYPES[self.precision])
-        from revsum.engine.quantized import Quantized  # a GPU worker need not import numba
-
-        return Quantized(shape)
 
     def _batch_tokens(self, shape: Shape) -> int:
         values_per_token = 2 * shape.width * shape.decoder_layers
@@ -66,3 +73,15 @@ class Runner:
             return _CPU_CACHE_BYTES // values_per_token
         spare = torch.cuda.mem_get_info(self.device)[0] // 3 if self.device.type == "cuda" else _CPU_CACHE_BYTES
         return max(1, spare // (values_per_token * _DTYPES[self.precision].itemsize))
+
+
+def arithmetic(shape: Shape, settings: Engine) -> tuple[Arithmetic, str]:
+    """And the name of its precision."""
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    device = choose_device(settings.device)
+    if (precision := choose_precision(settings.precision, device)) != "int8":
+        return Floating(shape, device, _DTYPES[precision]), precision
+    from revsum.engine.quantized import Quantized  # a GPU worker need not import numba
+
+    return Quantized(shape), precision

@@ -20,6 +20,8 @@ class Example:
     references: list[str]
     answers: list[tuple[list[str], str]] = field(default_factory=list)
     """Queries, each with a summary of those aspects alone."""
+    support: list[tuple[str, list[int]]] = field(default_factory=list)
+    """The sentences of the summary, each with the places of the reviews that support it."""
 
     @property
     def texts(self) -> list[str]:
@@ -93,12 +95,36 @@ def _example(record: Mapping[str, Any], place: str, needs_references: bool) -> E
     ]
     if not all(isinstance(review.get("text"), str) for review in reviews):
         raise InputError(f"{place} has a review without `text`.")
+    return Example(reviews, references, _answers(record, place), _support(record, len(reviews), place))
+
+
+def _support(record: Mapping[str, Any], reviews: int, place: str) -> list[tuple[str, list[int]]]:
+    sentences = record.get("sentences")
+    labelled = (
+        [one for one in sentences if isinstance(one, dict) and "supported_by" in one]
+        if isinstance(sentences, list)
+        else []
+    )
+    for sentence in labelled:
+        places = sentence["supported_by"]
+        if not (
+            isinstance(sentence.get("text"), str)
+            and isinstance(places, list)
+            and all(at in range(reviews) for at in places)
+        ):
+            raise InputError(
+                f"{place} needs `text` for each sentence, and places of its reviews, from 0, for `supported_by`."
+            )
+    return [(sentence["text"], sentence["supported_by"]) for sentence in labelled]
+
+
+def _answers(record: Mapping[str, Any], place: str) -> list[tuple[list[str], str]]:
     query, answer = record.get("query"), record.get("query_summary")
     if not (query and answer):
-        return Example(reviews, references)
+        return []
     if not (isinstance(query, list) and all(isinstance(text, str) for text in [*query, answer])):
         raise InputError(f"{place} needs a list of aspects for `query`, and text for `query_summary`.")
-    return Example(reviews, references, [(query, answer)])
+    return [(query, answer)]
 
 
 def read_predictions(file: Path, examples: list[Example]) -> list[list[str]]:

@@ -1,35 +1,29 @@
-"""Summaries in plain Python, with no Spark."""
+"""Summaries, evidence, sentiment and alerts in plain Python, with no Spark."""
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from revsum.config import Config, Selection, load_config
 from revsum.errors import InputError
+from revsum.inference.editor import Editor, cited
 from revsum.models import store
 from revsum.opinions.aspects import Lexicon, answerable
 from revsum.opinions.baselines import BASELINES
-from revsum.opinions.selection import FAILED, OK, Reading, select
+from revsum.opinions.passages import passages
+from revsum.opinions.results import Summary
+from revsum.opinions.selection import FAILED, OK, Reading, Review, select, text_of
 
 if TYPE_CHECKING:
+    from revsum.inference.checker import Alert, Checker
     from revsum.inference.writer import Writer
 
 _log = logging.getLogger("revsum")
-
-
-@dataclass(frozen=True)
-class Summary:
-    text: str | None
-    status: str
-    """`ok`, or why `text` is None: `too_few_reviews`, `not_english` or `failed`."""
-    reviews_read: int = 0
-    error: str | None = None
-    query: tuple[str, ...] = ()
-    """The aspects that the model was asked for: those of the query that the reviews mention."""
 
 
 class Summarizer:
@@ -39,11 +33,13 @@ class Summarizer:
         self.writer: Writer | None = None
         self._adapter = adapter = store.read_model(config.model.name)
         self.lexicon = Lexicon(adapter.info.lexicon if adapter else ())
+        self._evidence_by = self.checker if config.checks.evidence else None
         if adapter:
             base, _ = store.fetch_base(config.model.base or adapter.info.base, adapter.info.revision)
             from revsum.inference import writer  # brings in torch
 
             self.writer = writer.Writer(base, adapter, config)
+            self._editor = Editor(config, self._evidence_by, self.writer.dictionary, self.writer.layout.review_tokens)
             self.device = f"{self.writer.runner.device} {self.writer.runner.precision}"
 
     @classmethod
@@ -51,12 +47,39 @@ class Summarizer:
         """`model` is a name, such as `fast`, or an adapter's folder or S3 prefix. `settings` go by dotted key."""
         return cls(load_config(overrides={**(settings or {}), "model.name": os.fspath(model)}))
 
-    def summarize(
-        self, products: Iterable[Iterable[str | Mapping[str, Any]]], query: Sequence[str] | None = None
-    ) -> list[Summary]:
+    @functools.cached_property
+    def checker(self) -> Checker:
+        from revsum.inference.checker import Checker  # brings in torch
+
+        return Checker(self.config)
+
+    def summarize(self, products: Iterable[Iterable[Review]], query: Sequence[str] | None = None) -> list[Summary]:
         """One result a product. A review is a string, or a mapping with `text` and perhaps a `rating`."""
         settings = self.selection(query)
         return self.summarize_each((reviews, settings) for reviews in products)
+
+    def evidence(self, sentences: Iterable[str], reviews: Iterable[Review]) -> list[list[int]]:
+        """For each sentence, the indexes of the reviews that support it or a part of it, in order."""
+        claims, texts = _listed(sentences, "sentences"), [passages(text) for text in _listed(reviews, "reviews")]
+        if not (claims and texts):
+            return [[] for _ in claims]
+        evidence = self.checker.evidence(texts, claims)
+        return [sorted(evidence.supporters(claim)) for claim in claims]
+
+    def sentiment(self, pairs: Iterable[tuple[Review, str]]) -> list[str]:
+        """For each text and aspect, `positive`, `neutral` or `negative`."""
+        asked = list(pairs)
+        for pair in asked:
+            if not (
+                isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str) and pair[1].strip("- ")
+            ):
+                raise InputError(f"sentiment takes a list of (text, aspect), and one is {str(pair)[:80]}.")
+        found = self.checker.polarities([(text_of(text), aspect.strip()) for text, aspect in asked])
+        return [polarity for polarity, _ in found]
+
+    def alerts(self, reviews: Iterable[Review]) -> list[Alert]:
+        """The serious reports among the reviews, each with its `kind`, the index of its `review`, and a `quote`."""
+        return self.checker.alerts(_listed(reviews, "reviews"))
 
     def selection(self, query: Sequence[str] | None) -> Selection:
         settings = self.config.selection
@@ -65,7 +88,7 @@ class Summarizer:
         store.check_query(self.config.model.name, self._adapter, settings.query)
         return settings
 
-    def summarize_each(self, products: Iterable[tuple[Iterable[str | Mapping[str, Any]], Selection]]) -> list[Summary]:
+    def summarize_each(self, products: Iterable[tuple[Iterable[Review], Selection]]) -> list[Summary]:
         selected = []
         for reviews, settings in products:
             if isinstance(reviews, str | Mapping):
@@ -78,16 +101,19 @@ class Summarizer:
         """Summarises reviews that are already selected. A product that makes the model fail, fails alone."""
         try:
             asked = [replace(r, query=answerable(r.query, r.texts, self.lexicon)) for r in readings]
-            texts = self.writer(asked) if self.writer else [BASELINES[self.config.model.name](r.texts) for r in asked]
+            if not self.writer:
+                baseline = BASELINES[self.config.model.name]
+                return [cited(baseline(reading.texts), reading, self._evidence_by) for reading in asked]
+            return [self._editor.edit(*pair) for pair in zip(self.writer(asked), asked, strict=True)]
         except Exception as error:
             if len(readings) > 1:
                 middle = len(readings) // 2
                 return self.write(readings[:middle]) + self.write(readings[middle:])
             _log.warning("The model failed on a product.", exc_info=True)
             return [Summary(None, FAILED, error=f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")]
-        return [
-            Summary(text, OK, len(reading.texts), query=tuple(reading.query))
-            if text
-            else Summary(None, FAILED, error="the model wrote nothing")
-            for text, reading in zip(texts, asked, strict=True)
-        ]
+
+
+def _listed(texts: Iterable[Review], name: str) -> list[str]:
+    if isinstance(texts, str | Mapping):
+        raise InputError(f"Give the {name} as a list, even if there is only one.")
+    return [text_of(text) for text in texts]

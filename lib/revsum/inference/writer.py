@@ -1,4 +1,4 @@
-"""From the reviews to read to the text of a summary, with a neural model."""
+"""From the reviews to read to drafts of a summary, with a neural model."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,8 @@ from revsum.models.weights import Weights, read_shape
 from revsum.opinions.aspects import mentions_first
 from revsum.opinions.cleaning import clean
 from revsum.opinions.input_format import InputFormat
-from revsum.opinions.lexrank import lexrank
-from revsum.opinions.prose import polish, without_invented_conclusions
 from revsum.opinions.selection import Reading
-from revsum.opinions.words import singular, words
+from revsum.opinions.words import singular
 
 _SOURCE_TOKENS_PER_TOKEN = 4  # a summary that must outrun short reviews makes things up
 _TOKENS_PER_ASPECT = 16
@@ -30,12 +28,11 @@ class Writer:
         self.guide = ProseGuide(pieces, shape.vocabulary, shape.eos, self.runner.device)
         self.dictionary = {singular(piece.strip().lower()) for piece in pieces if piece.startswith(" ")}
 
-    def __call__(self, readings: Sequence[Reading]) -> list[str]:
-        """A text for each, which is empty where the model's output was not finite."""
+    def __call__(self, readings: Sequence[Reading]) -> list[list[str]]:
+        """The drafts for each, best first. There are none where the model's output was not finite."""
         guide = self.guide if self.decoding.prose_rules else None
         found = self.runner.generate([self._request(reading) for reading in readings], self.decoding, guide)
-        drafts = [[self.layout.text(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
-        return [self._choose(*pair) if pair[0] else "" for pair in zip(drafts, readings, strict=True)]
+        return [[self.layout.text(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
 
     def loss(self, reading: Reading, summaries: Sequence[str]) -> tuple[float, int]:
         """The negative log-likelihood of the summaries, and their tokens."""
@@ -52,19 +49,3 @@ class Writer:
                 (source[index],) = self.layout.source([mentions_first(clean(text), query)])
         wanted = self.layout.first_tokens([word for aspect in query for word in aspect.split()])
         return Request(source + self.layout.query(query), min(shortest, _TOKENS_PER_ASPECT * (len(query) + 1)), wanted)
-
-    def _choose(self, drafts: list[str], reading: Reading) -> str:
-        if not self.decoding.prose_rules:
-            return drafts[0]
-        read = {singular(word) for text in reading.texts for word in words(clean(text))}
-
-        def is_word(word: str) -> bool:
-            return any(form in read or form in self.dictionary for form in _base_forms(word))
-
-        drafts = [without_invented_conclusions(draft, read) for draft in drafts]
-        return polish(drafts, reading.leaning, is_word, reading.query) or lexrank(reading.texts)
-
-
-def _base_forms(word: str) -> list[str]:
-    stems = [word.removesuffix(ending) for ending in ("ed", "ing", "ly", "er", "ness", "able") if word.endswith(ending)]
-    return [singular(word), *stems, *(stem + "e" for stem in stems)]

@@ -1,6 +1,6 @@
 """BART with fusion in the decoder: each segment is encoded by itself, and the decoder attends to them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -10,10 +10,11 @@ from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabular
 from revsum.models.weights import Shape, Weights
 
 POSITION_OFFSET = 2
+Tensors = Weights | Mapping[str, Tensor]
 
 
 class _Norm:
-    def __init__(self, weights: Weights, name: str, ops: Arithmetic) -> None:
+    def __init__(self, weights: Tensors, name: str, ops: Arithmetic) -> None:
         self.weight, self.bias = (weights[f"{name}.{part}"].to(ops.device, ops.dtype) for part in ("weight", "bias"))
 
     def __call__(self, update: Tensor, residual: Tensor) -> Tensor:
@@ -23,7 +24,7 @@ class _Norm:
 class _Bottleneck:
     """The residual adapter after a linear layer, if the weights have one there."""
 
-    def __init__(self, weights: Weights, layer: str, ops: Arithmetic) -> None:
+    def __init__(self, weights: Tensors, layer: str, ops: Arithmetic) -> None:
         names = [f"{layer}.bottleneck.{half}" for half in ("down", "up")]
         self.ops = ops
         self.halves = [
@@ -38,7 +39,7 @@ class _Bottleneck:
 
 
 class _Layer:
-    def __init__(self, weights: Weights, name: str, ops: Arithmetic) -> None:
+    def __init__(self, weights: Tensors, name: str, ops: Arithmetic) -> None:
         def linear(*parts: str) -> object:
             weight, bias = (torch.cat([weights[f"{name}.{p}.{kind}"] for p in parts]) for kind in ("weight", "bias"))
             return ops.linear(weight, bias)
@@ -58,10 +59,30 @@ class _Layer:
 
 
 class _Stack:
-    def __init__(self, weights: Weights, name: str, layers: int, ops: Arithmetic) -> None:
+    def __init__(self, weights: Tensors, name: str, layers: int, ops: Arithmetic) -> None:
         self.positions = weights[f"{name}.embed_positions.weight"][POSITION_OFFSET:].to(ops.device, ops.dtype)
         self.norm = _Norm(weights, f"{name}.layernorm_embedding", ops)
         self.layers = [_Layer(weights, f"{name}.layers.{index}", ops) for index in range(layers)]
+
+
+class Encoder(_Stack):
+    def __init__(self, shape: Shape, weights: Tensors, name: str, embeddings: Tensor, ops: Arithmetic) -> None:
+        super().__init__(weights, name, shape.encoder_layers, ops)
+        self.ops, self.embeddings, self.scale = ops, embeddings.to(ops.device, ops.dtype), shape.embedding_scale
+
+    def __call__(self, segments: Source) -> Tensor:
+        """The states [tokens, width] of the segments, end to end."""
+        ops, lengths = self.ops, [len(segment) for segment in segments]
+        tokens = torch.tensor([token for segment in segments for token in segment], device=ops.device)
+        x = self.norm(self.embed(tokens), torch.cat([self.positions[:length] for length in lengths]))
+        for layer in self.layers:
+            attended = ops.attend_segments(ops.project(layer.qkv, x), lengths)
+            x = layer.attention_norm(layer.after_attention(ops.project(layer.out, attended)), x)
+            x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
+        return x
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        return self.embeddings.index_select(0, tokens).mul_(self.scale)
 
 
 class EncoderDecoder:
@@ -72,8 +93,7 @@ class EncoderDecoder:
         embeddings = pad(weights.embeddings(), (0, 0, 0, spare))
         bias = weights["final_logits_bias"][0] if "final_logits_bias" in weights else torch.zeros(shape.vocabulary)
         self.head = ops.linear(embeddings, pad(bias, (0, spare), value=-torch.inf))
-        self.embeddings = embeddings.to(ops.device, ops.dtype)
-        self.encoder = _Stack(weights, "encoder", shape.encoder_layers, ops)
+        self.encoder = Encoder(shape, weights, "encoder", embeddings, ops)
         self.decoder = _Stack(weights, "decoder", shape.decoder_layers, ops)
 
     def prefill(self, sources: Sequence[Source], beams: int, max_tokens: int) -> Beams:
@@ -81,7 +101,7 @@ class EncoderDecoder:
         lengths = [sum(map(len, source)) for source in sources]
         memory = [ops.new_memory(lengths) for _ in layers]
         for run in runs(lengths, ops.encoder_tokens):
-            states = self.encode([segment for source in sources[run] for segment in source])
+            states = self.encoder([segment for source in sources[run] for segment in source])
             for layer, cache in zip(layers, memory, strict=True):
                 ops.remember(cache, run.start, lengths[run], ops.project(layer.cross_kv, states))
         return Beams(
@@ -91,20 +111,9 @@ class EncoderDecoder:
             history=[ops.new_history(len(sources), beams, max_tokens) for _ in layers],
         )
 
-    def encode(self, segments: Source) -> Tensor:
-        """The states [tokens, width] of the segments, end to end."""
-        ops, lengths = self.ops, [len(segment) for segment in segments]
-        tokens = torch.tensor([token for segment in segments for token in segment], device=ops.device)
-        x = self.encoder.norm(self._embed(tokens), torch.cat([self.encoder.positions[:length] for length in lengths]))
-        for layer in self.encoder.layers:
-            attended = ops.attend_segments(ops.project(layer.qkv, x), lengths)
-            x = layer.attention_norm(layer.after_attention(ops.project(layer.out, attended)), x)
-            x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
-        return x
-
     def step(self, beams: Beams, tokens: Tensor) -> Tensor:
         ops = self.ops
-        x = self.decoder.norm(self._embed(tokens), self.decoder.positions[beams.position])
+        x = self.decoder.norm(self.encoder.embed(tokens), self.decoder.positions[beams.position])
         for layer, memory, history in zip(self.decoder.layers, beams.memory, beams.history, strict=True):
             attended = ops.attend_history(ops.project(layer.qkv, x), history, beams)
             x = layer.attention_norm(layer.after_attention(ops.project(layer.out, attended)), x)
@@ -112,9 +121,6 @@ class EncoderDecoder:
             x = layer.cross_norm(ops.project(layer.cross_out, attended), x)
             x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
         return ops.project(self.head, x)
-
-    def _embed(self, tokens: Tensor) -> Tensor:
-        return self.embeddings.index_select(0, tokens).mul_(self.shape.embedding_scale)
 
 
 def runs(lengths: Sequence[int], budget: int) -> Iterator[slice]:

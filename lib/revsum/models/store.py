@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from revsum.errors import ConfigError, ModelError
 from revsum.opinions.baselines import BASELINES
+from revsum.opinions.vocabulary import COMMON_ASPECTS
 from revsum.storage import S3, locate
 
 ADAPTER_FILES = ADAPTER_INFO, ADAPTER_CONFIG, ADAPTER_WEIGHTS = (
@@ -23,7 +24,8 @@ ADAPTER_FILES = ADAPTER_INFO, ADAPTER_CONFIG, ADAPTER_WEIGHTS = (
     "adapter_model.safetensors",
 )
 BASE_FILES = BASE_CONFIG, TOKENIZER, BASE_WEIGHTS = ("config.json", "tokenizer.json", "model.safetensors")
-SHIPPED = ("fast",)
+CHECKER_FILES = (ADAPTER_INFO, TOKENIZER, BASE_WEIGHTS)
+SHIPPED = ("fast", "best")
 LORA, BOTTLENECK, FULL = "LORA", "BOTTLENECK", "FULL"  # the `peft_type` in the adapter's config
 FORMAT_VERSION = 1
 
@@ -34,6 +36,7 @@ class AdapterInfo(BaseModel):
     """`revsum.json`: what an adapter needs beside PEFT's own two files."""
 
     format_version: int = FORMAT_VERSION
+    task: str = "summaries"
     base: str
     revision: str | None
     base_digest: str
@@ -69,26 +72,46 @@ def check_query(name: str, adapter: Adapter | None, query: Sequence[str]) -> Non
         raise ConfigError(f"The model {name} was not trained to follow a query.")
 
 
-def read_adapter(name: str) -> Adapter:
-    """A shipped adapter by its name, or one from a folder or an S3 prefix."""
-    if name in SHIPPED:
-        files = [(resources.files("revsum") / "adapters" / name / file).read_bytes() for file in ADAPTER_FILES]
-    else:
-        files = [_adapter_file(name, file) for file in ADAPTER_FILES]
+def read_adapter(name: str, task: str = "summaries") -> Adapter:
+    info, config, weights = _read(name, task, ADAPTER_FILES)
     try:
-        if json.loads(files[0]).get("format_version", 0) > FORMAT_VERSION:
-            raise ModelError(f"The adapter {name} was written by a newer revsum; upgrade to open it.")
-        return Adapter(AdapterInfo.model_validate_json(files[0]), json.loads(files[1]), files[2])
-    except (ValidationError, ValueError, AttributeError):
+        return Adapter(AdapterInfo.model_validate_json(info), json.loads(config), weights)
+    except (ValidationError, ValueError):
         raise ModelError(f"The adapter {name} has a damaged {ADAPTER_INFO} or {ADAPTER_CONFIG}.") from None
 
 
-def _adapter_file(folder: str, file: str) -> bytes:
-    content = (locate(folder) / file).read()
-    if content is None:
-        names = ", ".join([*SHIPPED, *BASELINES])
-        raise ModelError(f"The model '{folder}' is not one of {names}, nor an adapter's folder with a {file}.")
-    return content
+def read_checker(name: str) -> list[bytes]:
+    return _read(name, "checker", CHECKER_FILES)
+
+
+def aspects_to_count(adapter: Adapter | None) -> list[str]:
+    """A model's own lexicon, the default model's, so that a baseline has one too, and some common aspects."""
+    return [*(adapter.info.lexicon if adapter else ()), *read_adapter(SHIPPED[0]).info.lexicon, *COMMON_ASPECTS]
+
+
+def _read(name: str, task: str, files: Sequence[str]) -> list[bytes]:
+    """Of a shipped model by its name, or of one in a folder or under an S3 prefix."""
+    shipped = SHIPPED if task == "summaries" else (task,)
+
+    def read(file: str) -> bytes:
+        if name in shipped:
+            return (resources.files("revsum") / "adapters" / name / file).read_bytes()
+        if (content := (locate(name) / file).read()) is None:
+            names = ", ".join([*shipped, *(BASELINES if task == "summaries" else ())])
+            raise ModelError(f"The model '{name}' is not one of {names}, nor an adapter's folder with a {file}.")
+        return content
+
+    first = read(files[0])
+    try:
+        info = json.loads(first)
+        is_newer, trained_for = info.get("format_version", 0) > FORMAT_VERSION, info.get("task", "summaries")
+    except (ValueError, AttributeError, TypeError):
+        raise ModelError(f"The adapter {name} has a damaged {ADAPTER_INFO}.") from None
+    if is_newer:
+        raise ModelError(f"The adapter {name} was written by a newer revsum; upgrade to open it.")
+    if trained_for != task:
+        raise ModelError(f"The model {name} was trained with train.task={trained_for}, and this needs {task}.")
+    return [first, *map(read, files[1:])]
 
 
 def fetch_base(name: str, revision: str | None) -> tuple[BaseFiles, str | None]:

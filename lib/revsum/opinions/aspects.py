@@ -1,25 +1,51 @@
 """Aspects such as "battery life": whether a text mentions one, and which of a lexicon's it mentions."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from revsum.config import AUTO
 from revsum.opinions.cleaning import clean
+from revsum.opinions.vocabulary import VAGUE
 from revsum.opinions.words import sentences, singular
 
 _FREQUENT_ASPECTS, _FREQUENT_FROM = 6, 2
-_BEFORE_A_THING = {"the", "its", "their", "this", "these", "good", "great", "excellent", "nice", "poor", "bad"}
-_AFTER_A_THING = {"is", "was", "are", "were"}
+BEFORE_A_THING = {"the", "its", "their", "this", "these", "good", "great", "excellent", "nice", "poor", "bad"}
+AFTER_A_THING = {"is", "was", "are", "were"}
 
 
+@functools.lru_cache(maxsize=4096)
 def pattern(aspect: str) -> str:
     """Finds the aspect, singular or plural, in lower-case text. It means the same to Java and to Python."""
+    spellings = (re.escape(form).replace("\\ ", "[ -]") for form in _forms(aspect))
+    return f"(?<![a-z0-9])(?:{'|'.join(spellings)})(?![a-z0-9])"
+
+
+def _forms(aspect: str) -> list[str]:
     *first, last = aspect.replace("-", " ").split()
     one = singular(last)
-    forms = sorted({last, one, one + "s", one + "es", re.sub("y$", "ies", one)})
-    phrase = "".join(re.escape(word) + "[ -]" for word in first) + f"(?:{'|'.join(map(re.escape, forms))})"
-    return f"(?<![a-z0-9]){phrase}(?![a-z0-9])"
+    return [" ".join([*first, form]) for form in sorted({last, one, one + "s", one + "es", re.sub("y$", "ies", one)})]
+
+
+def names_by_form(lexicon: Sequence[str]) -> dict[str, str]:
+    """An aspect goes by the first of its spellings in the lexicon."""
+    names: dict[str, str] = {}
+    for aspect in (aspect for aspect in lexicon if _key(aspect) not in VAGUE):
+        name = names.get(aspect, aspect)
+        names.update({form: name for form in _forms(aspect) if form not in names})
+    return names
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A pattern for the longest of the phrases that matches, as a tree: a flat list would be tried one by one."""
+    rests = defaultdict(list)
+    for phrase in sorted(phrases):
+        rests[phrase[:1]].append(phrase[1:])
+    branches = [re.escape(first) + any_of(rest) for first, rest in rests.items() if first]
+    if "" not in rests and len(branches) == 1:
+        return branches[0]
+    return f"(?:{'|'.join(branches)}){'?' * ('' in rests)}" if branches else ""
 
 
 def mentions(text: str, aspect: str) -> bool:
@@ -35,7 +61,7 @@ class Lexicon:
     """Aspects of one or two words."""
 
     def __init__(self, aspects: Iterable[str]) -> None:
-        self._keys = set(map(_key, aspects))
+        self._keys = set(map(_key, aspects)) - VAGUE
 
     def __bool__(self) -> bool:
         return bool(self._keys)
@@ -73,7 +99,7 @@ class Lexicon:
                 key = " ".join(keys[at : at + length])
                 found.setdefault(key, " ".join(tokens[at : at + length]))
                 before, after = tokens[at - 1 : at], tokens[at + length : at + length + 1]
-                if _BEFORE_A_THING.intersection(before) or _AFTER_A_THING.intersection(after):
+                if BEFORE_A_THING.intersection(before) or AFTER_A_THING.intersection(after):
                     things.add(key)
             at += length or 1
         return found, things

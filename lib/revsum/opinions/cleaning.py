@@ -8,6 +8,8 @@ import html
 import re
 import unicodedata
 
+from revsum.opinions.masking import mask
+
 MARKUP = "|".join(
     [
         r"^[ \t\r\n]*(?:<!--[\s\S]*?)?Length:: [0-9:]+ Mins",  # Amazon's video player, script and all
@@ -20,7 +22,8 @@ MARKUP = "|".join(
 _ODD_SPACES = r"\x00-\x1f\x7f-\xa0\u2000-\u200b\u2028\u2029\u202f\u3000\ufeff"
 SPACES = f"[ {_ODD_SPACES}]{{2,}}|[{_ODD_SPACES}]"
 EMPTY_CELLS = ("", "nan", "null", "none", "n/a", "na", "#n/a", "<na>", "nat", "\\n")
-MAX_CHARACTERS = 2000
+MAX_CHARACTERS = 2000  # that a summary is written from
+MAX_ORIGINAL_CHARACTERS = 20_000  # that aspects and alerts are looked for in; the longest review that Amazon takes
 
 _REPAIRS = [
     (re.compile(pattern), replacement)
@@ -43,7 +46,7 @@ def plain(text: str) -> str:
 
 
 def clean(text: str) -> str:
-    text = plain(unicodedata.normalize("NFKC", html.unescape(html.unescape(text))))
+    text = mask(plain(unicodedata.normalize("NFKC", html.unescape(html.unescape(text)))))
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
     return text

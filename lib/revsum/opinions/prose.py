@@ -3,10 +3,16 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 from revsum.opinions.aspects import mentions
+from revsum.opinions.results import AGAINST_RATINGS, CONTRADICTORY, ILL_FORMED
 from revsum.opinions.words import FUNCTION_WORDS, content_words, sentences, words
+
+Fault = Callable[[str, Sequence[str]], str | None]
+"""Why a sentence cannot follow the earlier ones, if it cannot."""
 
 _VERDICT = re.compile(
     r"\brecommend(?:ed)?\b|\bworth (?:the|a|it|every|buying|trying|checking)\b|\b(?:good|great|excellent) value\b"
@@ -14,6 +20,7 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _NEGATIVE = re.compile(r"\b(?:not|cannot|never|hard to|poor|bad|disappoint\w+)\b|n't", re.IGNORECASE)
+_COARSE = re.compile(r"(?i)fuck|\b(?:bull)?shit(?!ake)|\bbitch|\bass(?:holes?)?\b|\bbastard|\bcunt|\bdouche")
 _ADVICE = re.compile(r"\brecommend(?:ed)? (?:to|that|\w+ing)\b(?! (?:any|every|all|those|people))", re.IGNORECASE)
 
 
@@ -24,23 +31,47 @@ def is_clean(text: str) -> bool:
     return _is_finished(text) and not repeats and not any(map(_stutters, parts))
 
 
-def polish(drafts: Sequence[str], leaning: int, is_word: Callable[[str], bool], query: Sequence[str] = ()) -> str:
-    """The best draft without a fault, or else the most that is left of any once its faulty sentences are cut.
+@dataclass(frozen=True)
+class ProseRules:
+    leaning: int
+    is_word: Callable[[str], bool]
 
-    Only the drafts that are left with most of the query's aspects take part.
+    def fault(self, sentence: str, earlier: Sequence[str]) -> str | None:
+        verdict = _verdict(sentence)
+        if verdict * self.leaning < 0:
+            return AGAINST_RATINGS
+        if any(verdict * _verdict(other) < 0 for other in earlier):
+            return CONTRADICTORY
+        again = any(word in sentence and word in other for word in ("recommended", "Overall") for other in earlier)
+        repeated = again or any(_repeats(sentence, other) or _echoes(sentence, other) for other in earlier)
+        return ILL_FORMED if repeated or not _is_sound(sentence, self.is_word) else None
+
+
+def polish(drafts: Sequence[Sequence[str]], fault: Fault, query: Sequence[str] = ()) -> tuple[list[str], Counter[str]]:
+    """The sentences to publish, and the faults of the first draft.
+
+    That is the best draft without a fault, or else the most that is left of any once its faulty sentences are cut,
+    filled up from the other drafts. Only the drafts that are left with most of the query's aspects take part.
     """
     cuts = []
     for draft in drafts:
         kept: list[str] = []
-        for sentence in sentences(draft):
-            if _is_sound(sentence, is_word) and _fits(sentence, kept, leaning):
+        faults: Counter[str] = Counter()
+        for sentence in draft:
+            if found := fault(sentence, kept):
+                faults[found] += 1
+            else:
                 kept.append(sentence)
-        cut = " ".join(sorted(kept, key=lambda sentence: sentence.startswith("Overall")))
-        covered = sum(mentions(cut, aspect) for aspect in query)
-        cuts.append((covered, math.inf if len(cut) == len(draft) else len(cut), cut))
-        if cuts[-1][:2] == (len(query), math.inf):
+        covered = sum(mentions(" ".join(kept), aspect) for aspect in query)
+        cuts.append(((covered, sum(map(len, kept)) if faults else math.inf), kept, faults))
+        if cuts[-1][0] == (len(query), math.inf):
             break
-    return max(cuts, key=lambda ranked: ranked[:2])[2] if cuts else ""
+    _, kept, faults = max(cuts, key=lambda cut: cut[0])
+    full = len(kept) + faults.total()
+    for sentence in dict.fromkeys(itertools.chain(*drafts)):
+        if len(kept) < full and sentence not in kept and not fault(sentence, kept):
+            kept.append(sentence)
+    return sorted(kept, key=lambda sentence: sentence.startswith("Overall")), cuts[0][2]
 
 
 def without_invented_conclusions(draft: str, read: Collection[str]) -> str:
@@ -53,20 +84,13 @@ def without_invented_conclusions(draft: str, read: Collection[str]) -> str:
 
 
 def _is_sound(sentence: str, is_word: Callable[[str], bool]) -> bool:
-    broken = re.search(r"[a-z]- |[a-z][.,;!?][A-Za-z]{2}| [.,;]|[,;][.,;]|\ufffd", sentence)
+    broken = re.search(r"[a-z]- |[a-z][.,;!?][A-Za-z]{2}| [.,;]|[,;][.,;]|[\[\]\ufffd]", sentence)
     unbalanced = sentence.count("(") != sentence.count(")")
     return (
         _is_finished(sentence)
-        and not (broken or unbalanced or _stutters(sentence))
+        and not (broken or unbalanced or _stutters(sentence) or _COARSE.search(sentence))
         and all(map(is_word, words(sentence)))
     )
-
-
-def _fits(sentence: str, earlier: list[str], leaning: int) -> bool:
-    verdict = _verdict(sentence)
-    contradicts = any(verdict * other < 0 for other in (leaning, *map(_verdict, earlier)))
-    again = any(word in sentence and word in other for word in ("recommended", "Overall") for other in earlier)
-    return not (contradicts or again or any(_repeats(sentence, other) or _echoes(sentence, other) for other in earlier))
 
 
 def _verdict(sentence: str) -> int:

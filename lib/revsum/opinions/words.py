@@ -3,6 +3,8 @@
 import functools
 import re
 
+Span = tuple[int, int]
+
 FUNCTION_WORDS = frozenset(
     re.findall(
         r"\S+",
@@ -16,8 +18,9 @@ FUNCTION_WORDS = frozenset(
     )
 )
 
-_ABBREVIATIONS = "".join(rf"(?<!\b{word}\.)" for word in ("Mr", "Mrs", "Ms", "Dr", "St", "Mt", "vs", "[A-Z]", r"e\.g"))
-_SENTENCE_BREAK = re.compile(rf"(?:(?<=[.!?])|(?<=[.!?][\"')])){_ABBREVIATIONS} +(?=[\"'(]?[A-Z0-9])")
+_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "St", "Mt", "vs", "[A-Z]", r"e\.g")
+NOT_AFTER_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
+_SENTENCE_BREAK = re.compile(rf"(?:(?<=[.!?])|(?<=[.!?][\"')])){NOT_AFTER_ABBREVIATION} +(?=[\"'(]?[A-Z0-9])")
 
 
 def sentences(text: str) -> list[str]:

@@ -11,7 +11,8 @@ from revsum.config import Config
 from revsum.errors import ConfigError
 from revsum.evaluation import scores
 from revsum.evaluation.gold import Example, read_gold, read_predictions
-from revsum.inference.summarizer import Summarizer, Summary
+from revsum.inference.summarizer import Summarizer
+from revsum.opinions.results import Summary
 from revsum.opinions.selection import OK, select
 
 _ORACLE = "oracle"

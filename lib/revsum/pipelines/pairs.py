@@ -65,6 +65,6 @@ def _run(spark: SparkSession, sources: Sequence[Source], origin: str, folder: Pa
 def _catalogue(spark: SparkSession, source: Source, config: Config) -> Catalogue:
     uris, settings = source
     frames = readers.read(spark, uris, Layout.reviews(settings.columns))
-    catalogue = Catalogue.of(frames, ", ".join(uris), config.model_copy(update={"input": settings}), recipe="")
+    catalogue = Catalogue.of(frames, ", ".join(uris), config.model_copy(update={"input": settings}))
     catalogue.survey.table.unpersist()
     return catalogue

@@ -13,7 +13,7 @@ from revsum.publishing.draft import Draft
 from revsum.publishing.guards import check_products, check_query
 from revsum.publishing.manifest import Outcome, Stopwatch, manifest
 from revsum.publishing.output import Output
-from revsum.spark import changes, parts, readers, snapshots
+from revsum.spark import parts, readers, snapshots
 from revsum.spark.catalogue import Catalogue
 from revsum.spark.failures import explained
 from revsum.spark.generation import Generation
@@ -63,7 +63,7 @@ def _run(spark: SparkSession, request: Request, config: Config, model: ModelFile
         previous = None if request.full else snapshots.latest(spark, draft.output)
         frames = readers.read(spark, request.inputs, Layout.reviews(config.input.columns))
         names = product_names(readers.read(spark, [request.products], Layout.products())) if request.products else None
-        catalogue = Catalogue.of(frames, origin, config, changes.recipe(model.label, config), names, previous)
+        catalogue = Catalogue.of(frames, origin, config, model, names, previous)
     survey = catalogue.survey
     check_products(survey.products, draft.output.products(), origin, config.publish)
     clock.lap("survey")
@@ -77,9 +77,9 @@ def _run(spark: SparkSession, request: Request, config: Config, model: ModelFile
             plan = snapshots.plan(catalogue, previous, parts.committed(spark, draft), draft.work / "prepared")
         clock.lap("select")
 
-        generation = Generation(spark, model, config, plan.pending)
+        generation = Generation(spark, model, config, plan.work, plan.pending)
         written = 0
-        if plan.pending:
+        if plan.work:
             with generation.progress():
                 written = parts.summarize_in_parts(plan.pending_products(), generation, draft)
         clock.lap("summarise")

@@ -1,25 +1,28 @@
 """Trains an adapter by a recipe, on one process or several, and writes it to a folder or an S3 prefix."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from revsum.config import Config, Stage
 from revsum.errors import ConfigError
-from revsum.evaluation.gold import read_gold
+from revsum.evaluation.gold import Example, read_gold
+from revsum.evaluation.opinions import Opinion, read_opinions
 from revsum.publishing.pairs import LEXICON, PairFolder
 from revsum.storage import S3_SCHEMES, Location, locate
 from revsum.training import recipes
+from revsum.training.job import Job
 
 _BUILT_PAIRS = "_pairs"
 
 
 def train(data: Path, uri: str, config: Config) -> Location:
     output, stages = locate(uri), _stages(data, config)
-    files = {*config.train.validation, *(file for stage in stages for file in stage.data)}
-    examples = {file: read_gold(data / file) for file in sorted(files)}
+    files = {*config.train.validation, *config.train.held_out, *(file for stage in stages for file in stage.data)}
+    records = {file: _read(data / file, config.train.task) for file in sorted(files)}
     with output.lock():
         output.check_writable()  # now, not after an hour of training
-        job = recipes.Job(config, stages, examples, _pairs(data, stages, output, config), output)
+        job = Job(config, stages, data, records, _pairs(data, stages, output, config), output)
         if config.train.processes > 1:
             from revsum.spark.distributor import distribute
 
@@ -29,6 +32,11 @@ def train(data: Path, uri: str, config: Config) -> Location:
         # An adapter gets passed around, and the pairs are reviews.
         output.delete([f"{_BUILT_PAIRS}/{name}" for name in (output / _BUILT_PAIRS).files()])
     return output
+
+
+def _read(file: Path, task: str) -> Sequence[Example | Opinion]:
+    has_summaries = task == "summaries" or (task == "checker" and ".jsonl" in file.suffixes)
+    return read_gold(file) if has_summaries else read_opinions(file)
 
 
 def _stages(data: Path, config: Config) -> list[Stage]:

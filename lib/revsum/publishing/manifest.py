@@ -28,7 +28,7 @@ class Stopwatch:
 
 
 def manifest(config: Config, spark_version: str, details: Mapping[str, Any]) -> dict[str, Any]:
-    settings = config.model_dump(mode="json", exclude={"pairs", "references", "train"})
+    settings = config.model_dump(mode="json", exclude={"pairs", "references", "report", "train"})
     spark = settings["spark"]
     spark["conf"] = {key: "***" if _SECRET.search(f"{key} {value}") else value for key, value in spark["conf"].items()}
     spark["jars"] = ["***" if _SECRET.search(jar) else jar for jar in spark["jars"]]
@@ -58,6 +58,8 @@ class Outcome:
             f"{counts['products']:,} products: {_listed(products)}",
             f"{counts['rows_read']:,} rows: {_listed(rows)}",
         ]
+        if counts["with_alerts"]:
+            lines.append(f"Products with alerts: {counts['with_alerts']:,}")
         if counts["rows_rejected"]:
             lines.append(f"The unreadable rows are in {self.snapshot / 'rejected'}")
         for name, summary in self.samples:

@@ -11,8 +11,10 @@ from pyspark.sql import functions as F
 from revsum.config import Config
 from revsum.errors import CollapseError, InputError
 from revsum.publishing.guards import too_many_unreadable
-from revsum.spark import changes, reviews
+from revsum.spark import changes, reviews, table
 from revsum.spark.rows import PROBLEMS, date_order, review_rows
+from revsum.spark.shipping import ModelFiles
+from revsum.spark.topics import main_topics
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Catalogue:
     rows: DataFrame
     names: DataFrame | None
     survey: changes.Survey
+    lexicon: Sequence[str]
     recipe: str
     config: Config
 
@@ -29,28 +32,34 @@ class Catalogue:
         frames: Sequence[DataFrame],
         origin: str,
         config: Config,
-        recipe: str,
+        model: ModelFiles | None = None,
         names: DataFrame | None = None,
         previous: DataFrame | None = None,
     ) -> "Catalogue":
-        rows = review_rows(frames, config.input)
+        rows, recipe = review_rows(frames, config.input), changes.recipe(model, config) if model else ""
         survey = changes.survey(rows, names, previous, recipe)
         if order := date_order(survey.problems, origin):
             survey.table.unpersist()
             rows = review_rows(frames, config.input.model_copy(update={"date_order": order}))
             survey = changes.survey(rows, names, previous, recipe)
-        catalogue = cls(rows, names, survey, recipe, config)
+        catalogue = cls(rows, names, survey, model.lexicon if model else (), recipe, config)
         catalogue._check_readable(origin)
         if config.input.since and survey.products and rows.where(F.col("date").isNotNull()).isEmpty():
             raise InputError(f"--since needs dates, and {origin} has none; add --set input.columns.date=NAME.")
         return catalogue
 
     def changed_products(self) -> DataFrame:
-        """A row for each, with its statistics, fingerprints, and the `texts` to read."""
+        """A row for each, with its statistics, fingerprints, the reviews to read, and no result yet."""
         rows = self.rows.drop("problem", "file", "row")
         if self.survey.unchanged or self.survey.problems:
             rows = rows.join(self.survey.ids(unchanged=False), "product_id", "inner")
-        products = changes.with_fingerprint(reviews.products(rows, self.config.selection), self.names, self.recipe)
+        rows, checks = reviews.marked(rows), self.config.checks
+        products = reviews.products(rows, self.config.selection, checks.alerts)
+        if checks.aspects:
+            products = products.join(main_topics(rows, self.lexicon), "product_id", "left")
+        else:
+            products = products.withColumn("topics", F.lit(None).cast("array<string>"))
+        products = changes.with_fingerprint(table.without_results(products, checks), self.names, self.recipe)
         return products.withColumns(
             {
                 "product_name": F.coalesce("listed_name", "product_name"),

@@ -11,14 +11,18 @@ from pyspark.sql import functions as F
 
 from revsum.config import Config
 from revsum.opinions.selection import FAILED
+from revsum.spark.shipping import ModelFiles
+from revsum.spark.table import TO_READ
 
 _DECISIVE_PACKAGES = ("engine", "inference", "models", "opinions", "spark")
 
 
-def recipe(model: str, config: Config) -> str:
-    """A digest of the model, and of the settings and the code that can change a row."""
-    settings = config.model_dump_json(include={"selection": True, "decoding": True, "engine": {"precision"}})
-    return hashlib.sha256((model + settings).encode() + _code()).hexdigest()
+def recipe(model: ModelFiles, config: Config) -> str:
+    """A digest of the models, and of the settings and the code that can change a row."""
+    checks = {"evidence", "aspects", "alerts"}
+    decisive = {"selection": True, "decoding": True, "engine": {"precision"}, "checks": checks}
+    settings = config.model_dump_json(include=decisive)  # type: ignore[arg-type]
+    return hashlib.sha256(repr((model.label, model.checker, model.lexicon, settings)).encode() + _code()).hexdigest()
 
 
 @functools.cache
@@ -47,7 +51,8 @@ def with_fingerprint(products: DataFrame, names: DataFrame | None, recipe: str) 
 
 
 def reading_fingerprint(recipe: str) -> Column:
-    return F.when(F.col("texts").isNotNull(), F.md5(F.concat_ws("\n", F.lit(recipe), "leaning", "texts")))
+    read = F.concat_ws("\n", F.lit(recipe), "leaning", *TO_READ)
+    return F.when(F.col("texts").isNotNull(), F.md5(read))
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from revsum.errors import ModelError
 from revsum.spark.failures import explained
 from revsum.spark.session import is_local, session
 from revsum.training import recipes
+from revsum.training.job import Job
 
 
-def distribute(job: recipes.Job) -> None:
+def distribute(job: Job) -> None:
     config = job.config
     with session(config.spark, uses_s3=False) as spark, explained(ModelError, "Training stopped"):
         local = is_local(spark.sparkContext.master)

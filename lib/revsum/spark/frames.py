@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from revsum.config import load_config
-from revsum.spark import changes, table
+from revsum.spark import table
 from revsum.spark.catalogue import Catalogue
 from revsum.spark.generation import Generation
 from revsum.spark.layouts import Layout
@@ -33,17 +33,18 @@ def summarize(
     config = load_config(overrides={**(settings or {}), **asked, "model.name": os.fspath(model)})
     files = ModelFiles.open(config)
     frame = standardize(reviews, Layout.reviews(config.input.columns), _ORIGIN)
-    catalogue = Catalogue.of([frame], _ORIGIN, config, changes.recipe(files.label, config))
+    catalogue = Catalogue.of([frame], _ORIGIN, config, files)
     if catalogue.survey.problems:
         logging.getLogger("revsum").warning("Unreadable rows are left out: %s.", dict(catalogue.survey.problems))
-    products = table.without_summaries(catalogue.changed_products()).localCheckpoint()
+    products = catalogue.changed_products().localCheckpoint()
     catalogue.survey.table.unpersist()
-    pending = products.where(table.is_pending()).withColumn("failed_before", F.lit(False))
-    if count := pending.count():
-        generation = Generation(reviews.sparkSession, files, config, count)
+    pending = products.where(table.has_work()).withColumn("failed_before", F.lit(False))
+    count, summaries = pending.agg(F.count("*"), F.count_if(table.is_pending())).collect()[0]
+    if count:
+        generation = Generation(reviews.sparkSession, files, config, count, summaries)
         written: list[DataFrame] = []
         with generation.progress():
             generation.run(pending, count, lambda frame: written.append(frame.localCheckpoint()))
         generation.check()
-        products = table.filled(products, written[0])
+        products = table.with_results(products, written[0])
     return table.finished(products, files.label).localCheckpoint()

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from revsum.config import Config
 from revsum.errors import ModelError
 from revsum.publishing.guards import check_failures
+from revsum.spark import table
 from revsum.spark.failures import explained
 from revsum.spark.progress import following
 from revsum.spark.session import is_local
@@ -19,7 +20,9 @@ from revsum.spark.tasks import Capacity, spread
 
 
 class Generation:
-    def __init__(self, spark: SparkSession, model: ModelFiles, config: Config, products: int) -> None:
+    def __init__(self, spark: SparkSession, model: ModelFiles, config: Config, products: int, summaries: int) -> None:
+        """Of the `products`, so many need a summary, and the rest only their aspects and alerts."""
+        self.summaries = summaries
         self.context, self.model, self.config, self.products = spark.sparkContext, model, config, products
         self.tried = self.failed = 0
         self.workers: set[str] = set()
@@ -34,18 +37,20 @@ class Generation:
         return self._first_capacity if fixed else Capacity.of(self.context, self.config, self.products)
 
     def run(self, pending: DataFrame, count: int, save: Callable[[DataFrame], object]) -> None:
-        """`save` gets a frame with the columns of `table.WRITTEN`, and must run exactly one action on it."""
+        """`save` gets a frame with the columns of a part, and must run exactly one action on it."""
         from revsum.spark.udfs import summarizing  # a night with no change need not wait for pandas
 
         capacity, observation = self.capacity(), Observation()
         with explained(ModelError, "Summarising stopped"):
-            udf = summarizing(self.config, self.model.ship(self.context), capacity, self._done)
-            results = spread(pending, capacity.tasks(count)).withColumn("result", udf("texts", "leaning"))
+            shipped = self.model.ship(self.context) if self.summaries else None
+            udf = summarizing(self.config, shipped, bool(self.summaries), capacity, self._done)
+            work = F.to_json(F.struct(*table.TO_READ, "leaning", "topics", "suspects"))
+            kinds = f"{table.schema(*table.RESULTS)}, error string, worker string"
+            results = spread(pending, capacity.tasks(count)).withColumn("result", udf(work))
+            results = results.withColumn("result", F.from_json("result", kinds))
             written = results.observe(observation, *_measures()).select(
-                "product_id",
-                "reading_fingerprint",
-                "result.summary",
-                "result.query",
+                *table.KEYS,
+                *(f"result.{name}" for name in table.RESULTS),
                 F.current_timestamp().alias("generated_at"),
             )
             save(written)
@@ -58,7 +63,7 @@ class Generation:
 
     def check(self) -> None:
         """A product that failed last night too is no news, and must not stop tonight's snapshot."""
-        check_failures(self._newly_failed, self.products, next(iter(self.errors), None), self.config.publish)
+        check_failures(self._newly_failed, self.summaries, next(iter(self.errors), None), self.config.publish)
 
     def describe_workers(self) -> list[dict[str, Any]]:
         return [json.loads(worker) for worker in sorted(self.workers)]
@@ -68,9 +73,9 @@ class Generation:
 
 
 def _measures() -> list[Column]:
-    failed = F.col("result.summary").isNull()
+    failed = F.col("result.error").isNotNull()
     return [
-        F.count("*").alias("tried"),
+        F.count("texts").alias("tried"),
         F.count(F.when(failed, 1)).alias("failed"),
         F.count(F.when(failed & ~F.col("failed_before"), 1)).alias("newly_failed"),
         F.concat_ws("\n", F.collect_set("result.worker")).alias("workers"),  # Spark 3.5 cannot hand over an array

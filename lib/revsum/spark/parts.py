@@ -16,7 +16,9 @@ _GROWTH = 16
 
 def committed(spark: SparkSession, draft: Draft) -> DataFrame | None:
     parts = [literal(part.spark_uri) for part in draft.committed_parts()]
-    return spark.read.schema(table.WRITTEN).parquet(*parts) if parts else None
+    return (
+        spark.read.schema(table.schema(*table.KEYS, *table.RESULTS, "generated_at")).parquet(*parts) if parts else None
+    )
 
 
 def summarize_in_parts(pending: DataFrame, generation: Generation, draft: Draft) -> int:

@@ -19,12 +19,17 @@ class ModelFiles:
 
     settings: Model
     adapter: store.Adapter | None
+    checker: str | None
+    """Its digest."""
+    lexicon: list[str]
 
     @classmethod
     def open(cls, config: Config) -> "ModelFiles":
         adapter = store.read_model(config.model.name)
         store.check_query(config.model.name, adapter, config.selection.query)
-        return cls(config.model, adapter)
+        checker = hashlib.sha256(b"".join(store.read_checker(config.checks.model))) if config.checks.any else None
+        lexicon = store.aspects_to_count(adapter) if config.checks.aspects else []
+        return cls(config.model, adapter, checker.hexdigest()[:12] if checker else None, lexicon)
 
     @property
     def label(self) -> str:
@@ -33,7 +38,7 @@ class ModelFiles:
 
     def describe(self) -> dict[str, str | None]:
         base = self.adapter.info.model_dump(include={"base", "revision"}) if self.adapter else {}
-        return {"name": self.settings.name, "label": self.label, **base}
+        return {"name": self.settings.name, "label": self.label, **base, "checker": self.checker}
 
     def ship(self, context: SparkContext) -> str | None:
         """The folder of the adapter and its base, for `folder_on_executor`; None if there are no files."""

@@ -3,6 +3,8 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from revsum.config import Checks
+from revsum.opinions.results import FAULTS
 from revsum.opinions.selection import FAILED, OK
 
 COLUMNS = {
@@ -27,29 +29,55 @@ COLUMNS = {
     "reviews_not_english": "long",
     "dropped_rows": "struct<before_since: long, repeated_id: long, empty_text: long, repeated_text: long>",
     "reading_fingerprint": "string",
+    "faults": f"struct<{', '.join(f'{fault}: long' for fault in FAULTS)}>",
+    "fell_back": "boolean",
 }
-SCHEMA = ", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())
-WRITTEN = "product_id string, reading_fingerprint string, summary string, query string, generated_at timestamp"
-"""A checkpoint's columns, which a snapshot has too. `summary` is null where the model failed."""
-_OF_THE_MODEL = ("generated_at", "summary", "query")
+_OF_THE_SUMMARY = ("generated_at", "summary", "query", "sentences", "faults", "fell_back")
+_NOTES = {"aspects": "topics", "alerts": "suspects"}  # each with the column that it is made from
+RESULTS = (*_OF_THE_SUMMARY[1:], *_NOTES)
+"""What the UDF gives. `summary` is null where the model failed, or had only the notes to make."""
+KEYS = ("product_id", "fingerprint", "reading_fingerprint")
+TO_READ = ("texts", "originals", "review_ids")
+
+
+def schema(*names: str) -> str:
+    return ", ".join(f"{name} {COLUMNS[name]}" for name in names or COLUMNS)
 
 
 def is_pending() -> Column:
     return (F.col("status") == OK) & F.col("summary").isNull()
 
 
-def without_summaries(products: DataFrame) -> DataFrame:
-    nulls = {name: F.lit(None).cast(COLUMNS[name]) for name in _OF_THE_MODEL}
-    return products.withColumns({**nulls, "reviews_read": F.size("texts")})
+def has_work() -> Column:
+    """A product whose summary is carried over, or that has too few reviews for one, may still need its notes."""
+    aspects, alerts = (F.col(source).isNotNull() & F.col(note).isNull() for note, source in _NOTES.items())
+    return is_pending() | aspects | alerts
 
 
-def filled(products: DataFrame, written: DataFrame) -> DataFrame:
+def without_results(products: DataFrame, checks: Checks) -> DataFrame:
+    nulls = {name: F.lit(None) for name in _OF_THE_SUMMARY}
+    empty = {
+        note: F.when(F.col(source).isNull() & F.lit(getattr(checks, note)), F.array())
+        for note, source in _NOTES.items()
+    }
+    typed = {name: value.cast(COLUMNS[name]) for name, value in (nulls | empty).items()}
+    return products.withColumns({**typed, "reviews_read": F.size("texts")})
+
+
+def with_summaries(products: DataFrame, written: DataFrame) -> DataFrame:
     """Gives pending products the summaries that were written from the same reviews."""
-    keys = ["product_id", "reading_fingerprint"]
-    groups = written.where(F.col("summary").isNotNull()).groupBy(*keys)
-    found = groups.agg(F.min(F.struct(*_OF_THE_MODEL)).alias("found"))
-    columns = {name: F.coalesce(name, f"found.{name}") for name in _OF_THE_MODEL}
-    return products.join(found, keys, "left").withColumns(columns).drop("found")
+    return _filled(products, written.where(F.col("summary").isNotNull()), "reading_fingerprint", _OF_THE_SUMMARY)
+
+
+def with_results(products: DataFrame, written: DataFrame) -> DataFrame:
+    """Their summaries, and the notes that were made from the same rows."""
+    return _filled(with_summaries(products, written), written, "fingerprint", tuple(_NOTES))
+
+
+def _filled(products: DataFrame, written: DataFrame, fingerprint: str, names: tuple[str, ...]) -> DataFrame:
+    found = written.groupBy("product_id", fingerprint).agg(F.min(F.struct(*names)).alias("found"))
+    columns = {name: F.coalesce(name, f"found.{name}") for name in names}
+    return products.join(found, ["product_id", fingerprint], "left").withColumns(columns).drop("found")
 
 
 def finished(products: DataFrame, model: str) -> DataFrame:
@@ -60,4 +88,4 @@ def finished(products: DataFrame, model: str) -> DataFrame:
         "model": F.lit(model),
         "generated_at": F.coalesce("generated_at", F.current_timestamp()),
     }
-    return products.select(*(values.get(name, F.lit(None)).cast(kind).alias(name) for name, kind in COLUMNS.items()))
+    return products.select(*(values[name].cast(kind).alias(name) for name, kind in COLUMNS.items()))

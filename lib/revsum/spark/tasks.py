@@ -39,7 +39,7 @@ class Capacity:
         if gpus and not is_local(context.master):
             cpus = max(cpus, setting("executor.cores", 1) * gpus / setting("executor.resource.gpu.amount", 1))
         slots = max(1, int(context.defaultParallelism // cpus))
-        if config.model.name in BASELINES:
+        if config.model.name in BASELINES and not config.checks.any:
             return cls(slots, _PRODUCTS_PER_TASK["baseline"])
         if not is_local(context.master):
             return cls(slots, _PRODUCTS_PER_TASK["gpu" if gpus else "cpu"])

@@ -12,8 +12,6 @@ from revsum.models.encoder_decoder import POSITION_OFFSET, runs
 from revsum.opinions.input_format import InputFormat, Segment
 from revsum.training.lessons import Lesson
 
-_ENCODER_TOKENS = 512  # segments in one row mask each other out, and the attention between them is wasted
-
 
 class Target(NamedTuple):
     tokens: Segment
@@ -40,17 +38,26 @@ class Product:
 
 
 def summed_loss(model: Any, product: Product) -> tuple[Tensor, int]:
-    """The negative log-likelihood of all the product's targets, and their tokens. Nothing is padded."""
+    """The negative log-likelihood of all the product's targets, and their tokens."""
+    logits = model.lm_head(decoded(model, product)).float() + model.final_logits_bias
+    labels = torch.tensor([token for target in product.targets for token in target.tokens], device=model.device)
+    return cross_entropy(logits, labels, reduction="sum"), len(labels)
+
+
+def decoded(model: Any, product: Product) -> Tensor:
+    """The state that predicts each token of the targets, end to end. Nothing is padded."""
     segments, targets, device = product.segments, product.targets, model.device
-    parts = runs([len(segment) for segment in segments], _ENCODER_TOKENS)
-    memory = torch.cat([_run(model.get_encoder(), segments[part]) for part in parts], dim=1)
+    memory = encoded(model.get_encoder(), segments)
     reads = torch.tensor([[index in target.reads for index in range(len(segments))] for target in targets])
     shifted = [[model.config.decoder_start_token_id, *target.tokens[:-1]] for target in targets]
     visible = reads[_owners(shifted)][:, _owners(segments)].to(device)[None, None]
-    hidden = _run(model.get_decoder(), shifted, encoder_hidden_states=memory, encoder_attention_mask=visible)
-    logits = model.lm_head(hidden[0]).float() + model.final_logits_bias
-    labels = torch.tensor([token for target in targets for token in target.tokens], device=device)
-    return cross_entropy(logits, labels, reduction="sum"), len(labels)
+    return _run(model.get_decoder(), shifted, encoder_hidden_states=memory, encoder_attention_mask=visible)[0]
+
+
+def encoded(encoder: Any, segments: Sequence[Segment]) -> Tensor:
+    """[1, tokens, width]. The attention between the segments of a row is wasted, so a narrow model gets short rows."""
+    parts = runs([len(segment) for segment in segments], encoder.config.d_model // 2)
+    return torch.cat([_run(encoder, segments[part]) for part in parts], dim=1)
 
 
 def _run(stack: Any, rows: Sequence[Segment], **cross_attention: Tensor) -> Tensor:

@@ -2,9 +2,10 @@
 
 import itertools
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from revsum.evaluation.gold import Example
 from revsum.opinions.aspects import Lexicon
@@ -13,6 +14,8 @@ from revsum.publishing.pairs import PairFolder
 _SHARE_WITHOUT_QUERY = 0.25
 _MOST_TARGETS, _MOST_SOURCES = 16, 32  # in one encoder pass
 _SHUFFLED_TOGETHER = 1024
+
+Record = TypeVar("Record", bound=tuple[Any, ...])
 
 
 class Lesson(NamedTuple):
@@ -31,6 +34,15 @@ def summarised(example: Example, lexicon: Lexicon) -> Group:
     asked = [*((lexicon.find(text), text) for text in example.references), *example.answers] if lexicon else []
     queried = [Lesson(texts, text, order.sample(query, len(query))) for query, text in asked if query]
     return [*(Lesson(texts, text) for text in example.references), *queried]
+
+
+def by_text(records: Iterable[Record], texts: int) -> list[list[Record]]:
+    """Groups of records with that many different texts, each of which is then encoded once."""
+    together = defaultdict(list)
+    for record in records:
+        together[record[0]].append(record)
+    mixed = random.Random(0).sample(list(together.values()), len(together))
+    return [[*itertools.chain(*mixed[start : start + texts])] for start in range(0, len(mixed), texts)]
 
 
 @dataclass(frozen=True)
@@ -60,12 +72,12 @@ def _pair(row: dict[str, Any]) -> Lesson:
 class Course:
     """A stage's groups. Those from pairs are never all in memory."""
 
-    def __init__(self, held: Sequence[Group], streamed: Iterable[Group]) -> None:
+    def __init__(self, held: Sequence[Any], streamed: Iterable[Any]) -> None:
         self._held, self._streamed = held, streamed
         sizes = [len(group) for group in streamed]
         self.groups, self.pairs = len(held) + len(sizes), sum(sizes)
 
-    def epoch(self, seed: str) -> Iterator[Group]:
+    def epoch(self, seed: str) -> Iterator[Any]:
         order = random.Random(seed)
         streamed = _shuffled(iter(self._streamed), order)
         for index in order.sample(range(self.groups), self.groups):

@@ -17,10 +17,9 @@ from tqdm import tqdm
 from revsum.config import Stage, Train
 from revsum.engine.devices import release_freed_memory
 from revsum.errors import ModelError
-from revsum.opinions.input_format import InputFormat
-from revsum.training.batches import Product, summed_loss
 from revsum.training.checkpoints import Checkpoints, Progress
-from revsum.training.lessons import Course, Group
+from revsum.training.job import Task
+from revsum.training.lessons import Course
 from revsum.training.methods import learnt
 from revsum.training.team import Team
 
@@ -30,17 +29,20 @@ _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 class Trainer:
-    def __init__(
-        self, model: Any, layout: InputFormat, settings: Train, team: Team, checkpoints: Checkpoints, half: bool
-    ) -> None:
-        self.model, self.layout, self.settings, self.team = model, layout, settings, team
-        self.checkpoints, self.half = checkpoints, half
-        self.weights = learnt(model)
+    def __init__(self, task: Task, settings: Train, team: Team, checkpoints: Checkpoints) -> None:
+        self.task, self.model, self.settings, self.team, self.checkpoints = (
+            task,
+            task.model,
+            settings,
+            team,
+            checkpoints,
+        )
+        self.weights = learnt(self.model)
         self.progress, self._saved = checkpoints.restore()
         self._best = self._restored("best")
         self._load(self._restored("now"))
 
-    def run(self, stage: Stage, course: Course, validation: Sequence[Group]) -> None:
+    def run(self, stage: Stage, course: Course, validation: Sequence[Any]) -> None:
         """Runs the stage that `progress` stands in, from where it stands."""
         progress, settings = self.progress, self.settings
         size = max(stage.products_per_step or settings.products_per_step, self.team.size)
@@ -67,13 +69,13 @@ class Trainer:
         self.progress, self._best = Progress([*progress.history, record]), {}
         self._store(None)
 
-    def _batches(self, course: Course, size: int) -> Iterator[list[Group]]:
+    def _batches(self, course: Course, size: int) -> Iterator[list[Any]]:
         for epoch in itertools.count():
             groups = course.epoch(f"{self.settings.seed} {len(self.progress.history)} {epoch}")
             while batch := list(itertools.islice(groups, size)):
                 yield batch
 
-    def _step(self, batch: Sequence[Group], optimizer: torch.optim.AdamW, rate: float) -> float:
+    def _step(self, batch: Sequence[Any], optimizer: torch.optim.AdamW, rate: float) -> float:
         self.model.train()
         for weight in self.weights.values():
             weight.grad = torch.zeros_like(weight)
@@ -91,15 +93,15 @@ class Trainer:
         self.checkpoints.plot("loss", loss, self.progress)
         return loss
 
-    def _loss(self, groups: Sequence[Group]) -> tuple[float, float]:
+    def _loss(self, groups: Sequence[Any]) -> tuple[float, float]:
         """The team's mean loss, and its tokens. In training, this process's part is added to its gradients."""
         totals = torch.zeros(2, dtype=torch.float64, device=self.team.device)
         for index in range(self.team.rank, len(groups), self.team.size):
             torch.manual_seed(
                 random.Random(f"{self.settings.seed} {self.progress.total_steps} {index}").getrandbits(63)
             )
-            with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.half):
-                loss, tokens = summed_loss(self.model, Product.of(groups[index], self.layout))
+            with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.task.precision == "bf16"):
+                loss, tokens = self.task.loss(groups[index])
             if self.model.training:
                 torch.autograd.backward(loss)
             totals += totals.new_tensor([loss.item(), tokens])
@@ -107,7 +109,7 @@ class Trainer:
         return (totals[0] / totals[1]).item(), totals[1].item()
 
     @torch.no_grad()
-    def _validate(self, validation: Sequence[Group]) -> int:
+    def _validate(self, validation: Sequence[Any]) -> int:
         """Keeps the weights if they are the best so far, and returns the epochs since the best."""
         self.model.eval()
         scores = self.progress.perplexities
