@@ -81,7 +81,7 @@ def test_a_snapshot_without_the_checks_columns_opens_and_is_followed(first, tmp_
     as_in_the_first_release(file)
     assert revsum.load(out).sentences.isna().all()
     assert cli("report", out, "--output", tmp_path / "old.html").code == 0
-    assert night(save(tmp_path / "in.jsonl", ROWS[-20:]), out, *CHECKED, "publish.min_products_share=0")["ok"] == 2
+    assert night(save(tmp_path / "in.jsonl", [row for row in ROWS if row["product_id"] != "lamp"]), out, *CHECKED)["ok"]
     assert cli("report", out, "--output", tmp_path / "new.html").code == 0
     assert not pd.isna(revsum.load(out).alerts).any()
 

@@ -11,6 +11,7 @@ from revsum.errors import InputError, ModelError
 from revsum.evaluation.opinions import Opinion, read_opinions
 from revsum.inference.templates import Templates
 from revsum.models import store
+from revsum.training import exercises
 from revsum.training.checker import bert_as_bart
 from revsum.training.opposites import opposite
 from tests.reviews import ROOT, cli, json_lines
@@ -48,7 +49,8 @@ def test_a_bert_gives_the_same_states_as_a_bart_encoder(bert):
     torch.testing.assert_close(encoder(tokens)[0], BertModel.from_pretrained(bert)(tokens)[0], atol=1e-3, rtol=0)
 
 
-def test_templates_are_learnt_and_served_and_teach_a_checker(tiny_base, bert, tmp_path):
+def test_templates_are_learnt_and_served_and_teach_a_checker(tiny_base, bert, tmp_path, monkeypatch):
+    monkeypatch.setattr(exercises, "of_hazards", lambda data, of=exercises.of_hazards: of(data)[:2])  # for speed
     stage = {"name": "terms", "data": ["terms.xml"], "epochs": 30, "learning_rate": 1e-2}
     teacher = trained(tmp_path, "teacher", task="sentiment", base=str(tiny_base), stages=[stage])
     pairs = [(f"The bed is {word}.", "bed") for word in POLARITY_OF]

@@ -21,7 +21,7 @@ from revsum.opinions.input_format import Segment
 from revsum.opinions.passages import passages
 from revsum.opinions.polarity import POLARITIES, located
 
-_ALERT_FROM = 0.3  # a missed report costs more than a false one
+_ALERT_FROM = 0.75  # below it, most of what well-rated reviews raise is false
 _TEXTS_AT_ONCE = 256
 
 

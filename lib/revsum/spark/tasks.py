@@ -15,7 +15,7 @@ from revsum.config import Config
 from revsum.opinions.baselines import BASELINES
 from revsum.spark.session import is_local
 
-_WORKER_BYTES = 2 << 30
+_WORKER_BYTES, _BEST_WORKER_BYTES = 2 << 30, 3 << 30
 _WORTH_A_WORKER = 8  # products; for fewer, loading another copy of the model costs more than it saves
 _PRODUCTS_PER_TASK = {"cpu": 32, "gpu": 1024, "baseline": 4096}  # full batches, and the bar moves every few seconds
 _CHARACTERS_PER_TOKEN, _REVIEW_TOKENS = 4, 128
@@ -44,7 +44,8 @@ class Capacity:
         if not is_local(context.master):
             return cls(slots, _PRODUCTS_PER_TASK["gpu" if gpus else "cpu"])
         local_gpus = 0 if config.engine.device == "cpu" else _local_gpus()
-        room = local_gpus or psutil.virtual_memory().available // _WORKER_BYTES
+        each = _BEST_WORKER_BYTES if config.model.name == "best" else _WORKER_BYTES
+        room = local_gpus or psutil.virtual_memory().available // each
         workers = max(1, min(slots, room, math.ceil(products / _WORTH_A_WORKER)))
         threads = max(1, min(context.defaultParallelism, os.cpu_count() or 1) // workers)
         return cls(workers, _PRODUCTS_PER_TASK["gpu" if local_gpus else "cpu"], workers < slots, threads, local_gpus)
