@@ -25,7 +25,10 @@ def test_evidence_tells_a_claim_from_its_opposite(fast):
 
 
 def test_an_unsupported_sentence_is_replaced_from_another_draft(fast):
-    drafts = ["The screen is very bright and sharp. The speakers are loud.", "The strap frays. The battery lasts for days."]
+    drafts = [
+        "The screen is very bright and sharp. The speakers are loud.",
+        "The strap frays. The battery lasts for days.",
+    ]
     result = edited(fast, drafts, REVIEWS)
     assert [(one.text, one.review_ids, one.quote) for one in result.sentences] == [
         ("The screen is very bright and sharp.", ("2",), "The screen is bright and sharp."),
