@@ -1,7 +1,6 @@
 """Files of sentences with the polarity of their aspects: SemEval's and MAMS's XML, or APARN's JSON."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from xml.etree import ElementTree
 from revsum.errors import InputError
 from revsum.evaluation.gold import read_text
 from revsum.opinions.polarity import POLARITIES
+from revsum.opinions.words import letters
 
 _UNUSED = ("conflict", "anecdotes/miscellaneous")
 
@@ -22,7 +22,7 @@ class Opinion(NamedTuple):
     @property
     def key(self) -> str:
         """The same for a sentence in any of the sets, however it was tokenised."""
-        return re.sub(r"\W", "", self.text.lower())
+        return letters(self.text)
 
 
 def read_opinions(file: Path) -> list[Opinion]:

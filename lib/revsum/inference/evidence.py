@@ -1,7 +1,6 @@
 """Which of one product's reviews support a sentence, by the checker."""
 
 import functools
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 from revsum.models.checker import CONTRADICTS, EVIDENCE, OPINIONS, SUPPORTS, Encoded, Heads
 from revsum.opinions.claims import clauses, is_hedged, is_negated
 from revsum.opinions.cleaning import clean
-from revsum.opinions.words import Span, content_words
+from revsum.opinions.words import Span, content_words, letters
 
 Encode = Callable[[Iterable[str], str], dict[str, Encoded]]
 
@@ -30,17 +29,17 @@ class Evidence:
         self._stances = functools.cache(lambda text: encode([cleaned(text)], OPINIONS)[cleaned(text)])
         self._read = {text: read[cleaned(text)] for text in texts}
         self._spans = {text: [(0, len(cleaned(text))), *clauses(cleaned(text))] for text in sentences}
-        self._spelt = [{_letters(cleaned(passage)) for passage in review} for review in self._reviews]
+        self._spelt = [{letters(cleaned(passage)) for passage in review} for review in self._reviews]
         claims = [(self._read[text], span) for text, spans in self._spans.items() for span in spans]
         logits = self._judge(claims, self._reviews).split([len(spans) for spans in self._spans.values()])
         self._logits = dict(zip(self._spans, logits, strict=True))
 
     def supporters(self, sentence: str) -> list[int]:
         """The reviews that support the sentence or a part of it, the surest first."""
-        logits, letters = self._logits[sentence][0, :, SUPPORTS].tolist(), _letters(sentence)
-        ranked = [torch.inf if letters in spelt else logit for logit, spelt in zip(logits, self._spelt, strict=True)]
+        logits, own = self._logits[sentence][0, :, SUPPORTS].tolist(), letters(sentence)
+        ranked = [torch.inf if own in spelt else logit for logit, spelt in zip(logits, self._spelt, strict=True)]
         found = [index for index, logit in enumerate(ranked) if logit > _SUPPORT_FROM and self._reviews[index][0]]
-        found = [index for index in found if letters and not self._denies(index, sentence)]
+        found = [index for index in found if own and not self._denies(index, sentence)]
         return sorted(found, key=lambda index: -ranked[index])
 
     def supports(self, sentence: str) -> bool:
@@ -81,7 +80,3 @@ class Evidence:
     def _judge(self, claims: Sequence[tuple[Encoded, Span]], reviews: Sequence[Sequence[str]]) -> Tensor:
         logits = self._heads.support(claims, [[self._read[passage] for passage in review] for review in reviews])
         return torch.as_tensor(logits).round(decimals=6).cpu()
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\W", "", text.lower())

@@ -54,7 +54,11 @@ def mentions(text: str, aspect: str) -> bool:
 
 def mentions_first(text: str, query: Sequence[str]) -> str:
     """The text with its sentences about the query in front, for a reader who will not get to its end."""
-    return " ".join(sorted(sentences(text), key=lambda part: not any(mentions(part, aspect) for aspect in query)))
+    return " ".join(query_first(sentences(text), query))
+
+
+def query_first(parts: Iterable[str], query: Sequence[str]) -> list[str]:
+    return sorted(parts, key=lambda part: not any(mentions(part, aspect) for aspect in query))
 
 
 class Lexicon:

@@ -45,8 +45,13 @@ def plain(text: str) -> str:
     return "" if text.lower() in EMPTY_CELLS else text
 
 
+def unescape(text: str) -> str:
+    """Some exports escape twice."""
+    return html.unescape(html.unescape(text))
+
+
 def clean(text: str) -> str:
-    text = mask(plain(unicodedata.normalize("NFKC", html.unescape(html.unescape(text)))))
+    text = mask(plain(unicodedata.normalize("NFKC", unescape(text))))
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
     return text

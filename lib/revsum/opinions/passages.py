@@ -1,16 +1,15 @@
 """A review in pieces to quote: each about a sentence, and verbatim but for its masked personal details."""
 
-import html
 import re
 from collections.abc import Sequence
 
-from revsum.opinions.aspects import mentions
-from revsum.opinions.cleaning import MARKUP, MAX_ORIGINAL_CHARACTERS
+from revsum.opinions.aspects import query_first
+from revsum.opinions.cleaning import MARKUP, MAX_ORIGINAL_CHARACTERS, unescape
 from revsum.opinions.masking import mask
-from revsum.opinions.words import NOT_AFTER_ABBREVIATION
+from revsum.opinions.words import SENTENCE_END
 
 _BREAK = re.compile(
-    rf"(?:(?<=[.!?])|(?<=[.!?][\"')])){NOT_AFTER_ABBREVIATION}\s+"
+    rf"{SENTENCE_END}\s+"
     r"|(?<=[a-z)]{2}[.!?])(?=[A-Z][a-z' ])"  # hype.First
     r"|\r?\n[ \r]*(?![a-z ])"  # but not a line that is merely wrapped
 )
@@ -26,7 +25,7 @@ def passages(review: str) -> list[str]:
 def opening(review: str, characters: int, query: Sequence[str] = ()) -> list[str]:
     """The passages that start within so many characters, once those about the query are put first."""
     found = []
-    for passage in sorted(passages(review), key=lambda text: not any(mentions(text, aspect) for aspect in query)):
+    for passage in query_first(passages(review), query):
         if characters > 0:
             found.append(passage)
         characters -= len(passage) + 1
@@ -35,5 +34,5 @@ def opening(review: str, characters: int, query: Sequence[str] = ()) -> list[str
 
 def _masked(text: str) -> str:
     """A detail can hide behind an HTML escape, so a review with any detail loses its escapes too."""
-    unescaped = html.unescape(html.unescape(text))
+    unescaped = unescape(text)
     return text if (masked := mask(unescaped)) == unescaped else masked

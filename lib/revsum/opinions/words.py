@@ -19,12 +19,18 @@ FUNCTION_WORDS = frozenset(
 )
 
 _ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "St", "Mt", "vs", "[A-Z]", r"e\.g")
-NOT_AFTER_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
-_SENTENCE_BREAK = re.compile(rf"(?:(?<=[.!?])|(?<=[.!?][\"')])){NOT_AFTER_ABBREVIATION} +(?=[\"'(]?[A-Z0-9])")
+_NOT_AFTER_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
+SENTENCE_END = rf"(?:(?<=[.!?])|(?<=[.!?][\"')])){_NOT_AFTER_ABBREVIATION}"
+_SENTENCE_BREAK = re.compile(rf"{SENTENCE_END} +(?=[\"'(]?[A-Z0-9])")
 
 
 def sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_BREAK.split(text.strip()) if sentence]
+
+
+def letters(text: str) -> str:
+    """The same for a sentence in any case, spacing and punctuation."""
+    return re.sub(r"\W", "", text.lower())
 
 
 def words(text: str) -> list[str]:
