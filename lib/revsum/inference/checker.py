@@ -76,7 +76,7 @@ class Checker:
         suspects = [(index, quote, text) for index, quote in quotes if is_suspect(text := clean(quote))]
         confirmed = []
         for batch in _batches(len(suspects)):
-            read = self.encode(text for *_, text in suspects[batch])
+            read = self.encode((text for *_, text in suspects[batch]), checker.ALERTS)
             shares = self.heads.hazards([read[text] for *_, text in suspects[batch]]).softmax(-1)[:, 1:]
             sure, kinds = shares.sum(-1).tolist(), shares.argmax(-1).tolist()
             for (index, quote, _), share, kind in zip(suspects[batch], sure, kinds, strict=True):

@@ -40,7 +40,7 @@ class Editor:
             drafts = [without_invented_conclusions(draft, read) for draft in drafts]
             rules = ProseRules(reading.leaning, self._word_test(read))
         parts = [sentences(draft) for draft in drafts]
-        evidence = _evidence(self._checker, reading, self._characters_read, [one for draft in parts for one in draft])
+        evidence = _evidence(self._checker, reading, self._characters_read, next(filter(None, parts), []))
 
         def fault(sentence: str, earlier: Sequence[str]) -> str | None:
             if rules and (found := rules.fault(sentence, earlier)):

@@ -1,6 +1,7 @@
 """Which of one product's reviews support a sentence, by the checker."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 
 import torch
@@ -21,62 +22,83 @@ class Evidence:
     def __init__(
         self, heads: Heads, encode: Encode, reviews: Sequence[Sequence[str]], sentences: Sequence[str]
     ) -> None:
-        """Takes the passages of each review, and every sentence that it will be asked about."""
-        self._heads, self._reviews = heads, [list(review) or [""] for review in reviews]
-        cleaned = functools.cache(clean)
-        texts = [*sentences, *(passage for review in self._reviews for passage in review)]
-        read = encode(map(cleaned, texts), EVIDENCE)
-        self._stances = functools.cache(lambda text: encode([cleaned(text)], OPINIONS)[cleaned(text)])
-        self._read = {text: read[cleaned(text)] for text in texts}
-        self._spans = {text: [(0, len(cleaned(text))), *clauses(cleaned(text))] for text in sentences}
-        self._spelt = [{letters(cleaned(passage)) for passage in review} for review in self._reviews]
-        claims = [(self._read[text], span) for text, spans in self._spans.items() for span in spans]
-        logits = self._judge(claims, self._reviews).split([len(spans) for spans in self._spans.values()])
-        self._logits = dict(zip(self._spans, logits, strict=True))
+        """Takes the passages of each review, and the sentences to judge at once. Others are judged when asked about."""
+        self._heads, self._encode, self._reviews = heads, encode, [list(review) or [""] for review in reviews]
+        self._cleaned, self._first = functools.cache(clean), sentences
+        self._encoded: dict[str, dict[str, Encoded]] = {EVIDENCE: {}, OPINIONS: {}}
+        self._logits: dict[str, Tensor] = {}  # [the whole sentence and then each clause, reviews]
+        self._supporters: dict[str, list[int]] = {}
+        self._spelt = [{letters(self._cleaned(passage)) for passage in review} for review in self._reviews]
+        self._read([*sentences, *itertools.chain(*self._reviews)])
+        self._judge(sentences)
 
     def supporters(self, sentence: str) -> list[int]:
         """The reviews that support the sentence or a part of it, the surest first."""
-        logits, own = self._logits[sentence][0, :, SUPPORTS].tolist(), letters(sentence)
-        ranked = [torch.inf if own in spelt else logit for logit, spelt in zip(logits, self._spelt, strict=True)]
-        found = [index for index, logit in enumerate(ranked) if logit > _SUPPORT_FROM and self._reviews[index][0]]
-        found = [index for index in found if own and not self._denies(index, sentence)]
-        return sorted(found, key=lambda index: -ranked[index])
+        if sentence not in self._supporters:
+            logits, own = self._support(sentence)[0].tolist(), letters(sentence)
+            ranked = [torch.inf if own in spelt else logit for logit, spelt in zip(logits, self._spelt, strict=True)]
+            found = [index for index, logit in enumerate(ranked) if logit > _SUPPORT_FROM and self._reviews[index][0]]
+            found = [index for index in found if own and not self._denies(index, sentence)]
+            self._supporters[sentence] = sorted(found, key=lambda index: -ranked[index])
+        return self._supporters[sentence]
 
     def supports(self, sentence: str) -> bool:
         """Whether each of its clauses has a review behind it."""
-        surest = self._logits[sentence][1:, :, SUPPORTS].amax(1)
-        return bool(self.supporters(sentence)) and bool((surest > _SUPPORT_FROM).all())
+        return bool((self._support(sentence)[1:].amax(1) > _SUPPORT_FROM).all() and self.supporters(sentence))
 
     def contradicts(self, sentence: str, earlier: Sequence[str]) -> bool:
-        firm = [span for span in self._spans[sentence][1:] if not is_hedged(sentence[slice(*span)])]
+        firm = [span for span in self._clauses(sentence) if not is_hedged(sentence[slice(*span)])]
         others = [other for other in earlier if not is_hedged(other)]
-        return bool(
-            firm and others and (self._stance(sentence, firm, others)[..., CONTRADICTS] > _CONTRADICTION_FROM).any()
-        )
+        if not (firm and others):
+            return False
+        self._read(self._first, OPINIONS)  # together is quicker than one by one
+        return bool((self._stance(sentence, firm, others)[..., CONTRADICTS] > _CONTRADICTION_FROM).any())
 
     def cite(self, sentence: str) -> tuple[list[int], str]:
         """For a sentence that is supported or copied: its reviews, and the best passage of the first."""
-        reviews = self.supporters(sentence) or [int(self._logits[sentence][0, :, SUPPORTS].argmax())]
+        reviews = self.supporters(sentence) or [int(self._support(sentence)[0].argmax())]
         quotes = self._reviews[reviews[0]]
-        logits = self._judge([(self._read[sentence], self._spans[sentence][0])], [[quote] for quote in quotes])
-        return reviews, quotes[int(logits[0, :, SUPPORTS].argmax())]
+        logits = self._against([(sentence, self._whole(sentence))], [[quote] for quote in quotes])
+        return reviews, quotes[int(logits[0].argmax())]
 
     def _denies(self, review: int, sentence: str) -> bool:
         """A second look, by the other encoder, where a review has the sentence's words with a "not" more or less."""
-        words, spans = set(content_words(sentence)), self._spans[sentence][1:]
+        words = set(content_words(sentence))
         alike = [
             text for text in self._reviews[review] if 2 * len(words.intersection(content_words(text))) > len(words)
         ]
         if not alike or any(is_negated(text) == is_negated(sentence) for text in alike):
             return False
-        return bool((self._stance(sentence, spans, alike)[..., SUPPORTS] < _DENIAL_BELOW).all())
+        return bool((self._stance(sentence, self._clauses(sentence), alike)[..., SUPPORTS] < _DENIAL_BELOW).all())
 
     def _stance(self, sentence: str, spans: Sequence[Span], others: Sequence[str]) -> Tensor:
         """Logits [spans, others, questions]."""
-        stances = self._stances
-        logits = self._heads.stance([(stances(sentence), span) for span in spans], [[stances(one)] for one in others])
-        return torch.as_tensor(logits)
+        own, *theirs = self._read([sentence, *others], OPINIONS)
+        return torch.as_tensor(self._heads.stance([(own, span) for span in spans], [[one] for one in theirs]))
 
-    def _judge(self, claims: Sequence[tuple[Encoded, Span]], reviews: Sequence[Sequence[str]]) -> Tensor:
-        logits = self._heads.support(claims, [[self._read[passage] for passage in review] for review in reviews])
-        return torch.as_tensor(logits).round(decimals=6).cpu()
+    def _support(self, sentence: str) -> Tensor:
+        if sentence not in self._logits:
+            self._judge([sentence])
+        return self._logits[sentence]
+
+    def _judge(self, sentences: Sequence[str]) -> None:
+        spans = {text: [self._whole(text), *self._clauses(text)] for text in sentences}
+        logits = self._against([(text, span) for text in spans for span in spans[text]], self._reviews)
+        self._logits.update(zip(spans, logits.split([len(own) for own in spans.values()]), strict=True))
+
+    def _against(self, claims: Sequence[tuple[str, Span]], reviews: Sequence[Sequence[str]]) -> Tensor:
+        """Logits of support, [claims, reviews]."""
+        read = zip(self._read([text for text, _ in claims]), (span for _, span in claims), strict=True)
+        logits = self._heads.support(list(read), [self._read(review) for review in reviews])
+        return torch.as_tensor(logits)[..., SUPPORTS].round(decimals=6).cpu()
+
+    def _read(self, texts: Sequence[str], encoder: str = EVIDENCE) -> list[Encoded]:
+        known, cleaned = self._encoded[encoder], [self._cleaned(text) for text in texts]
+        known.update(self._encode([text for text in cleaned if text not in known], encoder))
+        return [known[text] for text in cleaned]
+
+    def _whole(self, sentence: str) -> Span:
+        return 0, len(self._cleaned(sentence))
+
+    def _clauses(self, sentence: str) -> list[Span]:
+        return clauses(self._cleaned(sentence))

@@ -1,6 +1,6 @@
-"""The checker: two small encoders of sentences that share their embeddings, and the heads on them.
+"""The checker: three small encoders of sentences that share their embeddings, and the heads on them.
 
-One finds evidence. The other tells sentiment, alerts and contradiction; learning those spoils an encoder for evidence.
+One finds evidence, one tells sentiment and contradiction, and one alerts: a single encoder does each of them worse.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from revsum.opinions.polarity import POLARITIES
 from revsum.opinions.words import Span
 
 SUPPORTS, CONTRADICTS = 0, 1
-ENCODERS = OPINIONS, EVIDENCE = "opinions", "evidence"
+ENCODERS = OPINIONS, EVIDENCE, ALERTS = "opinions", "evidence", "alerts"
 EMBEDDINGS = f"{OPINIONS}.embed_tokens.weight"
 TOKENS = 128
 _SCALES = ".scales"
@@ -86,7 +86,7 @@ class Judge(nn.Module):
 
 
 class Heads(nn.Module):
-    """`support` is on the encoder of evidence, and the rest on that of opinions."""
+    """`support` is on the encoder of evidence, `hazard` on that of alerts, and the rest on that of opinions."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -107,7 +107,8 @@ class Heads(nn.Module):
 def packed(weights: Mapping[str, Tensor]) -> bytes:
     """The encoders' matrices go as int8 with a scale a row, which halves the package."""
     stored = {name: weight.detach().float().cpu() for name, weight in weights.items()}
-    del stored[f"{EVIDENCE}.embed_tokens.weight"]
+    for name in ENCODERS[1:]:
+        del stored[f"{name}.embed_tokens.weight"]
     for name in [name for name in stored if name.startswith(ENCODERS) and stored[name].dim() == 2]:
         stored[name + _SCALES] = scales = stored[name].abs().amax(1, keepdim=True) / 127 + 1e-12
         stored[name] = (stored[name] / scales).round().to(torch.int8)
@@ -115,5 +116,8 @@ def packed(weights: Mapping[str, Tensor]) -> bytes:
 
 
 def unpacked(content: bytes) -> dict[str, Tensor]:
+    """In format version 1 the encoder of opinions also tells alerts."""
     stored = load(content)
-    return {name: value * stored.get(name + _SCALES, 1.0) for name, value in stored.items() if _SCALES not in name}
+    weights = {name: value * stored.get(name + _SCALES, 1.0) for name, value in stored.items() if _SCALES not in name}
+    in_version_1 = {name.replace(OPINIONS, ALERTS): weights[name] for name in weights if name.startswith(OPINIONS)}
+    return in_version_1 | weights

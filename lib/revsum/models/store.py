@@ -27,7 +27,7 @@ BASE_FILES = BASE_CONFIG, TOKENIZER, BASE_WEIGHTS = ("config.json", "tokenizer.j
 CHECKER_FILES = (ADAPTER_INFO, TOKENIZER, BASE_WEIGHTS)
 SHIPPED = ("fast", "best")
 LORA, BOTTLENECK, FULL = "LORA", "BOTTLENECK", "FULL"  # the `peft_type` in the adapter's config
-FORMAT_VERSION = 1
+FORMAT_VERSION, CHECKER_FORMAT_VERSION = 1, 2
 
 BaseFiles = Mapping[str, Path]
 
@@ -104,7 +104,8 @@ def _read(name: str, task: str, files: Sequence[str]) -> list[bytes]:
     first = read(files[0])
     try:
         info = json.loads(first)
-        is_newer, trained_for = info.get("format_version", 0) > FORMAT_VERSION, info.get("task", "summaries")
+        trained_for = info.get("task", "summaries")
+        is_newer = info.get("format_version", 0) > (CHECKER_FORMAT_VERSION if trained_for == "checker" else FORMAT_VERSION)
     except (ValueError, AttributeError, TypeError):
         raise ModelError(f"The adapter {name} has a damaged {ADAPTER_INFO}.") from None
     if is_newer:

@@ -32,7 +32,7 @@ COLUMNS = {
     "faults": f"struct<{', '.join(f'{fault}: long' for fault in FAULTS)}>",
     "fell_back": "boolean",
 }
-_OF_THE_SUMMARY = ("generated_at", "summary", "query", "sentences", "faults", "fell_back")
+_OF_THE_SUMMARY = ("generated_at", "summary", "query", "sentences", "faults", "fell_back", "reviews_read")
 _NOTES = {"aspects": "topics", "alerts": "suspects"}  # each with the column that it is made from
 RESULTS = (*_OF_THE_SUMMARY[1:], *_NOTES)
 """What the UDF gives. `summary` is null where the model failed, or had only the notes to make."""
@@ -61,7 +61,7 @@ def without_results(products: DataFrame, checks: Checks) -> DataFrame:
         for note, source in _NOTES.items()
     }
     typed = {name: value.cast(COLUMNS[name]) for name, value in (nulls | empty).items()}
-    return products.withColumns({**typed, "reviews_read": F.size("texts")})
+    return products.withColumns(typed)
 
 
 def with_summaries(products: DataFrame, written: DataFrame) -> DataFrame:

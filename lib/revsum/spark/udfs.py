@@ -64,6 +64,7 @@ def _columns(result: Summary) -> dict[str, Any]:
         "sentences": result.sentences and [dataclasses.asdict(sentence) for sentence in result.sentences],
         "faults": {fault: result.faults.get(fault, 0) for fault in FAULTS},
         "fell_back": result.fell_back,
+        "reviews_read": result.reviews_read,
         "error": result.error,
     }
 

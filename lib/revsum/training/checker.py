@@ -1,4 +1,4 @@
-"""The task of the checker: two copies of a sentence encoder, tuned in full."""
+"""The task of the checker: three copies of a sentence encoder, tuned in full."""
 
 import dataclasses
 import hashlib
@@ -31,7 +31,7 @@ from revsum.training.exercises import Exercise
 from revsum.training.job import Job
 from revsum.training.lessons import Course
 
-_HAZARD_PASSES, _HAZARD_WEIGHT, _LABELLED_AT_ONCE = 3, 0.7, 512
+_HAZARD_PASSES, _LABELLED_AT_ONCE = 2, 512
 _AS_IN_BART = {
     r"embeddings\.word_embeddings": "embed_tokens",
     r"embeddings\.position_embeddings": "embed_positions",
@@ -83,22 +83,22 @@ class Checking:
             reviews = [[read[text] for text in review] for review in exercise.reviews]
             logits = judge([(read[text], span) for text, span in claims], reviews).float()
             found = torch.stack([logits[claims.index(one[:2]), one.reviews, one.question].max() for one in judgements])
-            answers, weights = found.new_tensor([(one.answer, one.weight) for one in judgements]).T
-            losses.append(2 * binary_cross_entropy_with_logits(found, answers, weights))
+            answers = found.new_tensor([one.answer for one in judgements])
+            losses.append(2 * binary_cross_entropy_with_logits(found, answers))
         if aspects:
             logits = heads.polarities([(read[text], span) for text, span in aspects]).float()
             losses.append(cross_entropy(logits, logits.new_tensor([shares for *_, shares in exercise.opinions])))
         if exercise.hazards:
             logits = heads.hazards([read[text] for text, _ in exercise.hazards]).float()
             kinds = torch.tensor([kind for _, kind in exercise.hazards], device=logits.device)
-            losses.append(_HAZARD_WEIGHT * cross_entropy(logits, kinds))
+            losses.append(cross_entropy(logits, kinds))
         return torch.stack(losses).sum(), 1
 
     def files(self, history: list[dict[str, Any]]) -> dict[str, bytes]:
         bart = self.model[checker.EVIDENCE].config
         sizes = bart.vocab_size, bart.d_model, bart.encoder_attention_heads, bart.encoder_layers
         shape = Shape(*sizes, decoder_layers=0, positions=checker.TOKENS, embedding_scale=1.0, start=0, bos=0, eos=0)
-        info = {"format_version": store.FORMAT_VERSION, "task": "checker", "base": self.job.config.train.base}
+        info = {"format_version": store.CHECKER_FORMAT_VERSION, "task": "checker", "base": self.job.config.train.base}
         info |= {"revision": self.revision, "shape": dataclasses.asdict(shape), "stages": history}
         contents = json.dumps(info, indent=2).encode() + b"\n", self.vocabulary, checker.packed(self.model.state_dict())
         return dict(zip(store.CHECKER_FILES, contents, strict=True))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from revsum.evaluation.gold import Example
 from revsum.evaluation.hazards import read_labelled
 from revsum.evaluation.opinions import Opinion
-from revsum.models.checker import CONTRADICTS, EVIDENCE, OPINIONS, SUPPORTS
+from revsum.models.checker import ALERTS, CONTRADICTS, EVIDENCE, OPINIONS, SUPPORTS
 from revsum.opinions.aspects import Lexicon
 from revsum.opinions.claims import clauses, is_hedged
 from revsum.opinions.cleaning import clean
@@ -23,7 +23,6 @@ from revsum.training.opposites import opposite
 from revsum.training.verdicts import verdict
 
 _SENTENCES_TOGETHER, _MIRRORED, _SHORT_WORDS, _MENTIONS = 16, 3, 16, 10
-_DERIVED_WEIGHT = 0.5
 _DATA = resources.files("revsum.training") / "data"
 
 
@@ -34,9 +33,6 @@ class Judgement(NamedTuple):
     question: int
     answer: bool
     """Whether any of the reviews supports the span, or contradicts it."""
-    is_labelled: bool = False
-    """As against derived from a label."""
-    weight: float = 1.0
 
 
 @dataclass
@@ -73,17 +69,15 @@ def of_hazards(data: Path) -> list[Exercise]:
     with resources.as_file(_DATA / "hazard_labels.csv") as labels:
         found = [*((text, kind) for kind, text in written), *read_labelled(labels, data)]
     labelled = [(clean(text), ("none", *KINDS).index(kind)) for text, kind in found]
-    return [Exercise(hazards=group) for group in by_text(labelled, 2 * _SENTENCES_TOGETHER)]
+    return [Exercise(hazards=group, encoder=ALERTS) for group in by_text(labelled, 2 * _SENTENCES_TOGETHER)]
 
 
 def of_summary(example: Example) -> Exercise:
     """The labels say which reviews support some part of a sentence; what holds for its clauses follows from that."""
-    chance = random.Random(example.references[0])
-    exercise = Exercise([[*map(clean, passages(text))] or [""] for text in example.texts])
+    chance, exercise = random.Random(example.references[0]), _labelled(example)
     reviews, said = range(len(exercise.reviews)), [exercise.review(sentence) for sentence, _ in example.support]
     for (sentence, supporters), itself in zip(example.support, said, strict=True):
-        others, whole = [index for index in reviews if index not in supporters], (0, len(sentence))
-        exercise.judgements += [Judgement(sentence, whole, [at], SUPPORTS, at in supporters, True) for at in reviews]
+        others = [index for index in reviews if index not in supporters]
         beside = [index for other in said if other != itself for index in other]
         for span in clauses(sentence):
             exercise.ask(sentence, span, supporters, True, False)
@@ -98,15 +92,17 @@ def of_summary(example: Example) -> Exercise:
 
 
 def of_evidence(example: Example) -> Exercise:
-    """The questions of support, and one verdict, which goes by the ratings that leave no doubt."""
-    whole, chance = of_summary(example), random.Random(example.references[0])
-    asked = [one for one in whole.judgements if one.question == SUPPORTS]
-    judgements = [one if one.is_labelled else one._replace(weight=_DERIVED_WEIGHT) for one in asked]
+    """The labels, and one verdict, which goes by the ratings that leave no doubt.
+
+    Negated clauses are left to the other encoder: learning them costs this one more than it gains.
+    """
+    chance, exercise = random.Random(example.references[0]), _labelled(example)
+    judgements = exercise.judgements
     sentence = verdict(is_for := chance.random() < 0.6, chance)
     for index, review in enumerate(example.reviews):
         if (rating := review.get("rating")) in (1, 2, 5):
             judgements.append(Judgement(sentence, (0, len(sentence)), [index], SUPPORTS, (rating == 5) == is_for))
-    return Exercise(whole.reviews, judgements, encoder=EVIDENCE)
+    return Exercise(exercise.reviews, judgements, encoder=EVIDENCE)
 
 
 def mentioned(exercise: Exercise, reviews: int, lexicon: Lexicon) -> list[tuple[str, str]]:
@@ -115,6 +111,16 @@ def mentioned(exercise: Exercise, reviews: int, lexicon: Lexicon) -> list[tuple[
         (text, aspect) for review in exercise.reviews[:reviews] for text in review for aspect in lexicon.find(text)
     ]
     return random.Random(len(found)).sample(found, min(_MENTIONS, len(found)))
+
+
+def _labelled(example: Example) -> Exercise:
+    reviews = [[*map(clean, passages(text))] or [""] for text in example.texts]
+    judgements = [
+        Judgement(sentence, (0, len(sentence)), [index], SUPPORTS, index in supporters)
+        for sentence, supporters in example.support
+        for index in range(len(reviews))
+    ]
+    return Exercise(reviews, judgements)
 
 
 def _turned(sentence: str, chance: random.Random) -> tuple[str, Span] | None:
