@@ -14,7 +14,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from revsum import Summarizer
 from revsum.evaluation.gold import read_gold, read_predictions
 from revsum.models import store
-from revsum.models.weights import read_shape
+from revsum.models.shape import read_shape
 from revsum.opinions.words import content_words, sentences
 from revsum.training.frozen import quantize_frozen
 

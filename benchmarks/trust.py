@@ -48,7 +48,7 @@ def sentiment(model, data):
 
 
 def templates(model, data):
-    teacher = Templates("sentiment", model.config.engine)
+    teacher = Templates("sentiment", model.config)
     accuracies("Templates", lambda pairs: [POLARITIES[at] for at in teacher.probabilities(pairs).argmax(1)], data)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from revsum import __version__
-from revsum.errors import RevsumError
+from revsum.errors import ConfigError, RevsumError
 
 if TYPE_CHECKING:
     from revsum.config import Config
@@ -62,9 +62,20 @@ def _train(flags: argparse.Namespace, config: Config) -> str:
 
 
 def _evaluate(flags: argparse.Namespace, config: Config) -> str:
-    from revsum.pipelines.evaluate import describe, evaluate
+    from revsum.models.store import task_of
 
-    scores = evaluate(flags.gold, flags.predictions, flags.against, flags.semantic, config)
+    if (task := task_of(config.model.name)) == "summaries":
+        from revsum.pipelines.evaluate import describe, evaluate
+
+        scores = evaluate(flags.gold, flags.predictions, flags.against, flags.semantic, config)
+    elif flags.predictions or flags.against or flags.semantic or flags.query:
+        raise ConfigError(
+            f"--predictions, --against, --semantic and --query are for summaries, not for the task {task}."
+        )
+    else:
+        from revsum.pipelines.accuracy import describe, score
+
+        scores = score(task, flags.gold, flags.graphs, config)
     return json.dumps(scores, indent=2) if flags.json else describe(scores)
 
 
@@ -127,14 +138,19 @@ def _parser() -> argparse.ArgumentParser:
     add("--data", required=True, type=Path, metavar="DIR", help="the folder that the recipe's paths start from")
     add("--output", required=True, metavar="URI", help="a folder or an S3 prefix for the adapter")
 
-    evaluate = command("evaluate", _evaluate, "score summaries against references")
-    evaluate.add_argument("--gold", required=True, type=Path, metavar="FILE", help="reviews with reference summaries")
+    evaluate = command("evaluate", _evaluate, "score summaries against references, or sentiment against labels")
+    evaluate.add_argument(
+        "--gold", required=True, type=Path, metavar="FILE", help="reference summaries, labels or graphs"
+    )
     source = evaluate.add_mutually_exclusive_group()
     source.add_argument("--model", help=_MODEL_HELP)
     source.add_argument("--predictions", type=Path, metavar="FILE", help="summaries, one a line")
     evaluate.add_argument("--query", metavar="A,B", help="aspects, auto, or oracle for those of each reference")
     evaluate.add_argument("--against", metavar="OTHER", help="a model or a file of summaries, for a paired test")
     evaluate.add_argument("--semantic", action="store_true", help="add the cosine of sentence embeddings")
+    evaluate.add_argument(
+        "--graphs", type=Path, nargs="+", default=[], metavar="FILE", help="AMR, for a model of sentiment"
+    )
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
     add = command("export", _export, "merge an adapter into its base, as a Hugging Face folder").add_argument

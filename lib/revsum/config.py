@@ -98,6 +98,9 @@ class Checks(Section):
     aspects: bool = True
     alerts: bool = True
     model: str = "checker"
+    sentiment: str | None = None
+    parser: str | None = "parser"
+    base: str | None = None
 
     @property
     def any(self) -> bool:
@@ -156,6 +159,7 @@ class Stage(Section):
     data: list[str] = []
     pairs: Annotated[int, Field(ge=0)] | Literal["all"] = 0
     optional: bool = False
+    denoise: bool = False
     epochs: int = Field(default=1, ge=1)
     learning_rate: float = Field(default=2e-4, gt=0)
     products_per_step: int | None = Field(default=None, ge=1)
@@ -172,8 +176,14 @@ class Reviews(Section):
     columns: Columns | None = None
 
 
+class Amr(Section):
+    files: list[str] = []
+    identical: float = Field(default=0.2, ge=0)
+    entropy: float = Field(default=0.02, ge=0)
+
+
 class Train(Section):
-    task: Literal["summaries", "sentiment", "checker"] = "summaries"
+    task: Literal["summaries", "sentiment", "checker", "parser"] = "summaries"
     base: str = "facebook/bart-base"
     revision: str | None = None
     method: Literal["lora", "bottleneck", "full"] = "lora"
@@ -192,7 +202,18 @@ class Train(Section):
     validation: list[str] = []
     held_out: list[str] = []
     teacher: str | None = None
+    start: str | None = None
+    graph: Amr | None = None
+    cross_attention: bool = False
     stages: list[Stage] = []
+
+    @model_validator(mode="after")
+    def _fits_the_task(self) -> Train:
+        if self.task != "sentiment" and (self.graph or any(stage.denoise for stage in self.stages)):
+            raise ValueError("graph and denoise are for the task sentiment")
+        if self.task == "checker" and self.start:
+            raise ValueError("start is for adapters, and a checker is none")
+        return self
 
 
 class Config(Section):

@@ -13,7 +13,8 @@ from revsum.engine import multipliers
 from revsum.engine.runner import Runner
 from revsum.engine.search import Request
 from revsum.models import store
-from revsum.models.weights import Weights, read_shape
+from revsum.models.shape import read_shape
+from revsum.models.weights import Weights
 from revsum.opinions.input_format import InputFormat
 from tests.reviews import ROOT, sample_by_product
 

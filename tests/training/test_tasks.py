@@ -6,7 +6,7 @@ import torch
 from transformers import BertConfig, BertModel
 
 from revsum import Summarizer
-from revsum.config import Engine
+from revsum.config import Config
 from revsum.errors import InputError, ModelError
 from revsum.evaluation.opinions import Opinion, read_opinions
 from revsum.inference.templates import Templates
@@ -54,7 +54,7 @@ def test_templates_are_learnt_and_served_and_teach_a_checker(tiny_base, bert, tm
     stage = {"name": "terms", "data": ["terms.xml"], "epochs": 30, "learning_rate": 1e-2}
     teacher = trained(tmp_path, "teacher", task="sentiment", base=str(tiny_base), stages=[stage])
     pairs = [(f"The bed is {word}.", "bed") for word in POLARITY_OF]
-    positive = Templates(str(teacher), Engine(device="cpu")).probabilities(pairs)[:, 0]
+    positive = Templates(str(teacher), Config()).probabilities(pairs)[:, 0]
     assert (positive > 0.5).tolist() == [True, False, False]  # the tiny vocabulary starts the other two words alike
     with pytest.raises(ModelError, match="task=sentiment"):
         Summarizer.load(teacher)
@@ -70,7 +70,7 @@ def test_a_sentence_is_recognised_however_it_was_tokenised(tmp_path):
     record = {"token": ["It", "does", "n't", "fit", "."], "aspects": [{"term": ["fit"], "polarity": "negative"}]}
     (tmp_path / "a.json").write_text(json.dumps([record]))
     (found,) = read_opinions(tmp_path / "a.json")
-    assert found == ("It doesn't fit.", "fit", "negative")
+    assert found == ("It doesn't fit.", "fit", "negative", None)
     assert found.key == Opinion("it does n't  fit", "", "").key
 
 

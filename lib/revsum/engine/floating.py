@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from revsum.models.interfaces import Beams
-from revsum.models.weights import Shape
+from revsum.models.shape import Shape
 
 Linear = tuple[Tensor, Tensor]
 

@@ -12,7 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from revsum.engine import kernels, multipliers
 from revsum.engine.kernels import Array
 from revsum.models.interfaces import Beams
-from revsum.models.weights import Shape
+from revsum.models.shape import Shape
 
 _LANES = 32
 

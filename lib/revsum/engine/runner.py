@@ -1,6 +1,6 @@
 """A model on a device, with the precision and the batch size that suit it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -13,8 +13,9 @@ from revsum.engine.devices import choose_device, choose_precision, release_freed
 from revsum.engine.floating import Floating
 from revsum.engine.search import Guide, Hypothesis, Request, beam_search
 from revsum.models.encoder_decoder import EncoderDecoder
-from revsum.models.interfaces import Arithmetic, Source
-from revsum.models.weights import Shape, Weights
+from revsum.models.interfaces import Arithmetic, Aside, Generator, Source
+from revsum.models.shape import Shape
+from revsum.models.weights import Weights
 from revsum.opinions.input_format import Segment
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -24,8 +25,9 @@ _PROMPT_COST = 400  # in tokens: a short source, and a row of logits
 
 class Runner:
     def __init__(self, shape: Shape, weights: Weights, settings: Engine) -> None:
-        ops, self.precision = arithmetic(shape, settings)
-        self.device, self.model = ops.device, EncoderDecoder(shape, weights, ops)
+        self.ops, self.precision = arithmetic(shape, settings)
+        self.device, self.model = self.ops.device, _model(shape, weights, self.ops)
+        self._has_int8_cache = self.precision == "int8" and not shape.is_causal
         release_freed_memory()
         self.batcher = Batcher(settings.batch_tokens or self._batch_tokens(shape))
 
@@ -36,7 +38,7 @@ class Runner:
             return beam_search(self.model, [requests[index] for index in batch], settings, guide)
 
         # Beside int8 keys and values of the source, those of a written token take twice the room.
-        written = settings.beams * settings.max_tokens * (2 if self.precision == "int8" else 1)
+        written = settings.beams * settings.max_tokens * (2 if self._has_int8_cache else 1)
         return self.batcher.map(run, [sum(map(len, request.source)) + written for request in requests])
 
     @torch.inference_mode()
@@ -46,22 +48,31 @@ class Runner:
         return sum(cross_entropy(logits, tokens, ignore_index=-1, reduction="sum").item() for logits, tokens in steps)
 
     @torch.inference_mode()
-    def next_logits(self, sources: Sequence[Source], prompts: Sequence[Segment], among: list[int]) -> list[Tensor]:
-        """For each source, the logits of some tokens to follow its prompt."""
+    def next_logits(
+        self,
+        sources: Sequence[Source],
+        prompts: Sequence[Segment],
+        among: list[int],
+        aside: Callable[[list[int]], Aside] | None = None,
+    ) -> list[Tensor]:
+        """For each source, the logits of some tokens to follow its prompt. `aside` takes a batch's indexes."""
 
         def run(batch: list[int]) -> list[Tensor]:
-            steps = self._forced([sources[index] for index in batch], [[*prompts[index], -1] for index in batch])
+            targets = [[*prompts[index], -1] for index in batch]
+            steps = self._forced([sources[index] for index in batch], targets, aside(batch) if aside else None)
             found = torch.stack([logits[:, among] for logits, _ in steps]).cpu()
             return [found[len(prompts[index]), row] for row, index in enumerate(batch)]
 
         return self.batcher.map(run, [_PROMPT_COST + len(prompt) for prompt in prompts])
 
-    def _forced(self, sources: Sequence[Source], targets: Sequence[Segment]) -> Iterator[tuple[Tensor, Tensor]]:
+    def _forced(
+        self, sources: Sequence[Source], targets: Sequence[Segment], aside: Aside | None = None
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         """Each target is a beam that is forced along its tokens. Yields logits, and the tokens or -1 past an end."""
         labels = pad_sequence([torch.tensor(target) for target in targets], padding_value=-1).to(self.device)
         width = len(targets) // len(sources)
         beams = self.model.prefill(sources, width, len(labels) + 1)
-        tokens = torch.full_like(labels[0], self.model.start)
+        beams.aside, tokens = aside, torch.full_like(labels[0], self.model.start)
         for expected in labels:
             yield self.model.step(beams, tokens).float(), expected
             beams.follow(torch.arange(width, device=self.device).expand(len(sources), -1), None)
@@ -69,10 +80,18 @@ class Runner:
 
     def _batch_tokens(self, shape: Shape) -> int:
         values_per_token = 2 * shape.width * shape.decoder_layers
-        if self.precision == "int8":
+        if self._has_int8_cache:
             return _CPU_CACHE_BYTES // values_per_token
         spare = torch.cuda.mem_get_info(self.device)[0] // 3 if self.device.type == "cuda" else _CPU_CACHE_BYTES
-        return max(1, spare // (values_per_token * _DTYPES[self.precision].itemsize))
+        return max(1, spare // (values_per_token * self.ops.dtype.itemsize))
+
+
+def _model(shape: Shape, weights: Weights, ops: Arithmetic) -> Generator:
+    if not shape.is_causal:
+        return EncoderDecoder(shape, weights, ops)
+    from revsum.models.decoder_only import DecoderOnly  # serving a BART needs no transformers
+
+    return DecoderOnly(shape, weights, ops)
 
 
 def arithmetic(shape: Shape, settings: Engine) -> tuple[Arithmetic, str]:

@@ -56,8 +56,8 @@ def beam_search(
     for length in range(1, settings.max_tokens + 1):
         rows = written.flatten(0, 1)
         scores = model.step(beams, rows[:, -1]).log_softmax(-1, dtype=torch.float32)
-        if length in (1, settings.max_tokens):
-            scores.fill_(_NEVER)[:, model.bos if length == 1 else model.eos] = 0
+        if (forced := {1: model.bos, settings.max_tokens: model.eos}.get(length)) is not None:
+            scores.fill_(_NEVER)[:, forced] = 0
             values, tokens = _top(scores, 2 * width)
         else:
             too_short = (shortest[beams.live] >= length).repeat_interleave(width)

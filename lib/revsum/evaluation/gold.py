@@ -38,14 +38,14 @@ def read_text(file: Path) -> str:
 
 def read_gold(file: Path, needs_references: bool = True) -> list[Example]:
     text = read_text(file)
-    records = _json_records(text, file) if text.lstrip().startswith("{") else _table_records(text, file)
+    records = json_records(text, file) if text.lstrip().startswith("{") else _table_records(text, file)
     examples = [_example(record, f"Line {line} of {file}", needs_references) for line, record in records]
     if not examples:
         raise InputError(f"{file} holds no products.")
     return examples
 
 
-def _json_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+def json_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:

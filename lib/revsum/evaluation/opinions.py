@@ -1,23 +1,28 @@
-"""Files of sentences with the polarity of their aspects: SemEval's and MAMS's XML, or APARN's JSON."""
+"""Files of sentences with the polarity of their aspects: SemEval's and MAMS's XML, APARN's JSON, or plain records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from revsum.errors import InputError
-from revsum.evaluation.gold import read_text
+from revsum.evaluation.gold import json_records, read_text
+from revsum.evaluation.graphs import from_edges, from_penman
+from revsum.opinions.graphs import Graph
 from revsum.opinions.polarity import POLARITIES
 from revsum.opinions.words import letters
 
-_UNUSED = ("conflict", "anecdotes/miscellaneous")
+MISCELLANEOUS = "miscellaneous"
+_MOST_CATEGORIES = 20  # more are open terms
 
 
 class Opinion(NamedTuple):
     text: str
     aspect: str
     polarity: str
+    graph: Graph | None = None
 
     @property
     def key(self) -> str:
@@ -27,36 +32,62 @@ class Opinion(NamedTuple):
 
 def read_opinions(file: Path) -> list[Opinion]:
     """An XML file gives its aspect categories, or its terms if it has none."""
-    text = read_text(file)
+    text, opinions = read_text(file).strip(), []
     try:
-        found = list(_from_xml(text) if text.lstrip().startswith("<") else _from_json(text))
+        for place, found in _from_xml(text, file) if text.startswith("<") else _from_json(text, file):
+            aspect, polarity = found.aspect.strip().removeprefix("anecdotes/"), found.polarity.strip().lower()
+            if polarity not in (*POLARITIES, "conflict"):
+                raise InputError(f"{place} has the unknown polarity '{found.polarity}'.")
+            if polarity in POLARITIES:
+                opinions.append(found._replace(aspect=aspect, polarity=polarity))
     except (ElementTree.ParseError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{file} is not a file of aspects with polarities ({type(error).__name__}: {error})."
         ) from None
-    opinions = [one for one in found if one.polarity not in _UNUSED and one.aspect not in _UNUSED]
-    for opinion in opinions:
-        if opinion.polarity not in POLARITIES:
-            raise InputError(f"{file} has the unknown polarity '{opinion.polarity}' in: {opinion.text[:80]}")
     if not opinions:
         raise InputError(f"{file} holds no aspects.")
     return opinions
 
 
-def _from_xml(text: str) -> Iterator[Opinion]:
-    root = ElementTree.fromstring(text.strip())
+def accuracy(found: Sequence[str], opinions: Sequence[Opinion]) -> dict[str, Any]:
+    """In percent."""
+
+    def score(aspect: str | None) -> dict[str, Any]:
+        right = [
+            ours == one.polarity for ours, one in zip(found, opinions, strict=True) if aspect in (None, one.aspect)
+        ]
+        return {"pairs": len(right), "accuracy": round(100 * fmean(right), 2)}
+
+    aspects = sorted({one.aspect for one in opinions})
+    return {**score(None), "by_category": {name: score(name) for name in aspects if len(aspects) <= _MOST_CATEGORIES}}
+
+
+def _from_xml(text: str, file: Path) -> Iterator[tuple[str, Opinion]]:
+    root = ElementTree.fromstring(text)
     tag, name = ("aspectTerm", "term") if root.find(".//aspectCategory") is None else ("aspectCategory", "category")
-    for sentence in root.iter("sentence"):
+    for number, sentence in enumerate(root.iter("sentence"), 1):
         for aspect in sentence.iter(tag):
-            yield Opinion(sentence.findtext("text", ""), aspect.attrib[name], aspect.attrib["polarity"].lower())
+            opinion = Opinion(sentence.findtext("text", ""), aspect.attrib[name], aspect.get("polarity", ""))
+            yield f"Sentence {number} of {file}", opinion
 
 
-def _from_json(text: str) -> Iterator[Opinion]:
+def _from_json(text: str, file: Path) -> Iterator[tuple[str, Opinion]]:
+    is_array = text.startswith("[")
+    for number, record in enumerate(json.loads(text), 1) if is_array else json_records(text, file):
+        place = f"{'Record' if is_array else 'Line'} {number} of {file}"
+        if "aspects" in record:
+            graph = from_edges(record, place) if "amr_edges" in record else None
+            for aspect in record["aspects"]:
+                yield place, Opinion(_joined(record["token"]), _joined(aspect["term"]), aspect["polarity"], graph)
+            continue
+        fields = record.get("text", record.get("sentence")), record.get("aspect")
+        if not all(isinstance(field, str) and field.strip() for field in fields):
+            raise InputError(f"{place} needs a `text` and an `aspect`.")
+        graph = from_penman(str(record["graph"]), place, fields[0]) if record.get("graph") else None
+        yield place, Opinion(*fields, str(record.get("polarity", record.get("sentiment", ""))), graph)
+
+
+def _joined(tokens: list[str]) -> str:
     from nltk.tokenize.treebank import TreebankWordDetokenizer  # takes a second to import
 
-    def joined(tokens: list[str]) -> str:
-        return str(TreebankWordDetokenizer().detokenize(tokens, convert_parentheses=True))
-
-    for record in json.loads(text):
-        for aspect in record["aspects"]:
-            yield Opinion(joined(record["token"]), joined(aspect["term"]), aspect["polarity"].lower())
+    return str(TreebankWordDetokenizer().detokenize(tokens, convert_parentheses=True))

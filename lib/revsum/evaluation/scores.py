@@ -1,6 +1,7 @@
 """Measures of summaries, with bootstrap intervals over products, and a paired test between two models."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -59,6 +60,29 @@ def form(summaries: Sequence[Sequence[str]]) -> dict[str, float]:
         "unique_unigrams": round(100 * len(set(grams[1])) / max(1, len(grams[1])), 1),
         "unique_bigrams": round(100 * len(set(grams[2])) / max(1, len(grams[2])), 1),
     }
+
+
+def copying(summaries: Sequence[Sequence[str]], examples: Sequence[Example]) -> dict[str, float]:
+    """The share of n-grams that no review has, and the extractive coverage and density of Grusky et al. (2018)."""
+    rows = []
+    for texts, example in zip(summaries, examples, strict=True):
+        source = " | ".join(" ".join(["", *words(text), ""]) for text in example.texts)
+        for text in filter(None, map(words, texts)):
+            copied = [
+                sum(1 for _ in itertools.takewhile(source.__contains__, _growing(text[at:]))) for at in range(len(text))
+            ]
+            fragments, at = [], 0
+            while at < len(text):
+                fragments.append(copied[at])
+                at += copied[at] or 1
+            novel = [100 * fmean([run < n for run in copied[: len(text) - n + 1]] or [0]) for n in (1, 2, 3)]
+            rows.append([*novel, 100 * sum(fragments) / len(text), sum(run**2 for run in fragments) / len(text)])
+    names = "novel_unigrams", "novel_bigrams", "novel_trigrams", "coverage", "density"
+    return dict(zip(names, np.mean(rows, axis=0).round(2).tolist(), strict=True)) if rows else {}
+
+
+def _growing(text: Sequence[str]) -> Iterator[str]:
+    return (" ".join(["", *text[:end], ""]) for end in range(1, len(text) + 1))
 
 
 def aspect_recall(answers: Sequence[tuple[Sequence[str], str]]) -> float | None:

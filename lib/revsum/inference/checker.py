@@ -14,7 +14,8 @@ from revsum.errors import ModelError
 from revsum.inference.evidence import Evidence
 from revsum.models import checker, store
 from revsum.models.encoder_decoder import Encoder, runs
-from revsum.models.weights import Shape
+from revsum.models.interfaces import exact_dtype
+from revsum.models.shape import Shape
 from revsum.opinions.cleaning import clean
 from revsum.opinions.hazards import KINDS, is_suspect
 from revsum.opinions.input_format import Segment
@@ -43,8 +44,7 @@ class Checker:
         self._tokenizer = checker.open_tokenizer(vocabulary)
         embeddings = weights[checker.EMBEDDINGS].to(ops.device, ops.dtype)
         self._encoders = {name: Encoder(shape, weights, name, embeddings, ops) for name in checker.ENCODERS}
-        # In fp64 the order of a sum, which follows the batch and the threads, is too slight to turn an answer.
-        self._dtype = torch.float64 if ops.device.type == "cpu" else torch.float32
+        self._dtype = exact_dtype(ops)
         self.heads = checker.Heads(shape.width).requires_grad_(False).to(ops.device, self._dtype)
         self.heads.load_state_dict({name: weights[f"heads.{name}"] for name in self.heads.state_dict()})
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from revsum.opinions.aspects import mentions
@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from revsum.inference.checker import Checker
 
 Record = Mapping[str, Any]
+Polarities = Callable[[Sequence[tuple[str, str]]], list[tuple[str, float]]]
 
 
-def aspects(topics: Sequence[Record], checker: Checker) -> list[Record]:
+def aspects(topics: Sequence[Record], polarities: Polarities) -> list[Record]:
     """A topic has a `name`, its `mentions`, and the `texts` of a sample of them."""
     texts = {text for topic in topics for text in topic["texts"]}
     quotes = {text: [(quote, clean(quote)) for quote in passages(text)] for text in texts}
@@ -27,7 +28,7 @@ def aspects(topics: Sequence[Record], checker: Checker) -> list[Record]:
         for text in topic["texts"]
         for quote in [quote for quote, cleaned in quotes[text] if mentions(cleaned, topic["name"])][:1]
     ]
-    answers = list(zip(checker.polarities(asked), asked, strict=True))
+    answers = list(zip(polarities(asked), asked, strict=True))
     found: list[Record] = []
     for topic in topics:
         own = [(polarity, share, quote) for (polarity, share), (quote, name) in answers if name == topic["name"]]

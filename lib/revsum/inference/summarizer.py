@@ -21,7 +21,9 @@ from revsum.opinions.selection import FAILED, OK, Reading, Review, select, text_
 
 if TYPE_CHECKING:
     from revsum.inference.checker import Alert, Checker
+    from revsum.inference.templates import Templates
     from revsum.inference.writer import Writer
+    from revsum.opinions.graphs import Graph
 
 _log = logging.getLogger("revsum")
 
@@ -35,10 +37,9 @@ class Summarizer:
         self.lexicon = Lexicon(adapter.info.lexicon if adapter else ())
         self._evidence_by = self.checker if config.checks.evidence else None
         if adapter:
-            base, _ = store.fetch_base(config.model.base or adapter.info.base, adapter.info.revision)
             from revsum.inference import writer  # brings in torch
 
-            self.writer = writer.Writer(base, adapter, config)
+            self.writer = writer.Writer(adapter, config)
             self._editor = Editor(config, self._evidence_by, self.writer.dictionary, self.writer.layout.review_tokens)
             self.device = f"{self.writer.runner.device} {self.writer.runner.precision}"
 
@@ -52,6 +53,20 @@ class Summarizer:
         from revsum.inference.checker import Checker  # brings in torch
 
         return Checker(self.config)
+
+    @functools.cached_property
+    def templates(self) -> Templates | None:
+        """The model of sentiment, if it is not the checker."""
+        if not self.config.checks.sentiment:
+            return None
+        from revsum.inference.templates import Templates
+
+        return Templates(self.config.checks.sentiment, self.config)
+
+    @property
+    def without_graph(self) -> int:
+        """How many sentences a model of sentiment with graphs has had to judge by their text alone."""
+        return self.templates.graphs.counts["none"] if self.templates and self.templates.graphs else 0
 
     def summarize(self, products: Iterable[Iterable[Review]], query: Sequence[str] | None = None) -> list[Summary]:
         """One result a product. A review is a string, or a mapping with `text` and perhaps a `rating`."""
@@ -67,15 +82,21 @@ class Summarizer:
         return [sorted(evidence.supporters(claim)) for claim in claims]
 
     def sentiment(self, pairs: Iterable[tuple[Review, str]]) -> list[str]:
-        """For each text and aspect, `positive`, `neutral` or `negative`."""
+        """For each text and aspect, `positive`, `neutral` or `negative`. A mapping may hold its text's `graph`."""
         asked = list(pairs)
         for pair in asked:
             if not (
                 isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str) and pair[1].strip("- ")
             ):
                 raise InputError(f"sentiment takes a list of (text, aspect), and one is {str(pair)[:80]}.")
-        found = self.checker.polarities([(text_of(text), aspect.strip()) for text, aspect in asked])
+        graphs = [_graph_of(text, number) for number, (text, _) in enumerate(asked, 1)]
+        found = self.polarities([(text_of(text), aspect.strip()) for text, aspect in asked], graphs)
         return [polarity for polarity, _ in found]
+
+    def polarities(
+        self, pairs: Sequence[tuple[str, str]], graphs: Sequence[Graph | None] = ()
+    ) -> list[tuple[str, float]]:
+        return self.templates.polarities(pairs, graphs) if self.templates else self.checker.polarities(pairs)
 
     def alerts(self, reviews: Iterable[Review]) -> list[Alert]:
         """The serious reports among the reviews, each with its `kind`, the index of its `review`, and a `quote`."""
@@ -100,7 +121,8 @@ class Summarizer:
     def write(self, readings: Sequence[Reading]) -> list[Summary]:
         """Summarises reviews that are already selected. A product that makes the model fail, fails alone."""
         try:
-            asked = [replace(r, query=answerable(r.query, r.texts, self.lexicon)) for r in readings]
+            fitted = map(self.writer.fit, readings) if self.writer else readings
+            asked = [replace(r, query=answerable(r.query, r.texts, self.lexicon)) for r in fitted]
             if not self.writer:
                 baseline = BASELINES[self.config.model.name]
                 return [cited(baseline(reading.texts), reading, self._evidence_by) for reading in asked]
@@ -111,6 +133,14 @@ class Summarizer:
                 return self.write(readings[:middle]) + self.write(readings[middle:])
             _log.warning("The model failed on a product.", exc_info=True)
             return [Summary(None, FAILED, error=f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")]
+
+
+def _graph_of(review: Review, number: int) -> Graph | None:
+    if not (isinstance(review, Mapping) and isinstance(graph := review.get("graph"), str) and graph.strip()):
+        return None
+    from revsum.evaluation.graphs import from_penman
+
+    return from_penman(graph, f"Pair {number}", text_of(review))
 
 
 def _listed(texts: Iterable[Review], name: str) -> list[str]:

@@ -1,16 +1,18 @@
 """From the reviews to read to drafts of a summary, with a neural model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from revsum.config import Config
 from revsum.engine.guide import ProseGuide
 from revsum.engine.runner import Runner
 from revsum.engine.search import Request
+from revsum.errors import ConfigError
 from revsum.models import store
-from revsum.models.weights import Weights, read_shape
-from revsum.opinions.aspects import mentions_first
+from revsum.models.weights import open_model
+from revsum.opinions.aspects import mentions, mentions_first
 from revsum.opinions.cleaning import clean
-from revsum.opinions.input_format import InputFormat
+from revsum.opinions.input_format import QUERY_TOKENS
 from revsum.opinions.selection import Reading
 from revsum.opinions.words import singular
 
@@ -19,14 +21,27 @@ _TOKENS_PER_ASPECT = 16
 
 
 class Writer:
-    def __init__(self, base: store.BaseFiles, adapter: store.Adapter, config: Config) -> None:
-        shape = read_shape(base)
+    def __init__(self, adapter: store.Adapter, config: Config) -> None:
+        shape, weights, self.layout = open_model(adapter, config.model.base)
         self.decoding = config.decoding
-        self.runner = Runner(shape, Weights(base, adapter), config.engine)
-        self.layout = InputFormat(base[store.TOKENIZER], min(adapter.info.review_tokens, shape.positions))
+        longest = " ".join(["review"] * self.layout.review_tokens)
+        if not self.layout.fitting([longest], self.decoding.max_tokens + QUERY_TOKENS * bool(adapter.info.lexicon)):
+            raise ConfigError(
+                f"The context of {adapter.info.base} has no room for a review; lower decoding.max_tokens."
+            )
+        self.runner = Runner(shape, weights, config.engine)
         pieces = self.layout.pieces()
         self.guide = ProseGuide(pieces, shape.vocabulary, shape.eos, self.runner.device)
         self.dictionary = {singular(piece.strip().lower()) for piece in pieces if piece.startswith(" ")}
+
+    def fit(self, reading: Reading, written: int = 0) -> Reading:
+        """Less the reviews that the model has no room for. Those about the query are the last to go."""
+        texts = reading.texts
+        order = sorted(range(len(texts)), key=lambda at: not any(mentions(texts[at], one) for one in reading.query))
+        beside = (written or self.decoding.max_tokens) + QUERY_TOKENS * bool(reading.query)
+        kept = sorted(order[: self.layout.fitting([texts[at] for at in order], beside)])
+        parts = {"texts": texts, "originals": reading.originals, "ids": reading.ids}
+        return replace(reading, **{name: [part[at] for at in kept] for name, part in parts.items() if part})  # type: ignore[arg-type]
 
     def __call__(self, readings: Sequence[Reading]) -> list[list[str]]:
         """The drafts for each, best first. There are none where the model's output was not finite."""
@@ -37,15 +52,16 @@ class Writer:
     def loss(self, reading: Reading, summaries: Sequence[str]) -> tuple[float, int]:
         """The negative log-likelihood of the summaries, and their tokens."""
         targets = [self.layout.target(summary) for summary in summaries]
-        return self.runner.loss(self._request(reading).source, targets), sum(map(len, targets))
+        request = self._request(self.fit(reading, max(map(len, targets))))
+        return self.runner.loss(request.source, targets), sum(map(len, targets))
 
     def _request(self, reading: Reading) -> Request:
         query, source = reading.query, self.layout.source(reading.texts)
         shortest = min(self.decoding.min_tokens, sum(map(len, source)) // _SOURCE_TOKENS_PER_TOKEN)
         if not query:
-            return Request(source, shortest)
+            return Request(self.layout.asking(source, ()), shortest)
         for index, text in enumerate(reading.texts):
             if len(source[index]) == self.layout.review_tokens:
                 (source[index],) = self.layout.source([mentions_first(clean(text), query)])
         wanted = self.layout.first_tokens([word for aspect in query for word in aspect.split()])
-        return Request(source + self.layout.query(query), min(shortest, _TOKENS_PER_ASPECT * (len(query) + 1)), wanted)
+        return Request(self.layout.asking(source, query), min(shortest, _TOKENS_PER_ASPECT * (len(query) + 1)), wanted)

@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn.functional import layer_norm, pad
 
 from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary
-from revsum.models.weights import Shape, Weights
+from revsum.models.shape import Shape
+from revsum.models.weights import Weights
 
 POSITION_OFFSET = 2
 Tensors = Weights | Mapping[str, Tensor]
@@ -104,21 +105,18 @@ class EncoderDecoder:
             states = self.encoder([segment for source in sources[run] for segment in source])
             for layer, cache in zip(layers, memory, strict=True):
                 ops.remember(cache, run.start, lengths[run], ops.project(layer.cross_kv, states))
-        return Beams(
-            live=torch.arange(len(sources), device=ops.device),
-            ancestry=torch.arange(beams, device=ops.device)[None, :, None].repeat(len(sources), 1, max_tokens),
-            memory=memory,
-            history=[ops.new_history(len(sources), beams, max_tokens) for _ in layers],
-        )
+        history = [ops.new_history(len(sources), beams, max_tokens) for _ in layers]
+        return Beams.first(len(sources), beams, max_tokens, ops.device, memory, history)
 
     def step(self, beams: Beams, tokens: Tensor) -> Tensor:
         ops = self.ops
         x = self.decoder.norm(self.encoder.embed(tokens), self.decoder.positions[beams.position])
-        for layer, memory, history in zip(self.decoder.layers, beams.memory, beams.history, strict=True):
-            attended = ops.attend_history(ops.project(layer.qkv, x), history, beams)
+        for index, layer in enumerate(self.decoder.layers):
+            attended = ops.attend_history(ops.project(layer.qkv, x), beams.history[index], beams)
             x = layer.attention_norm(layer.after_attention(ops.project(layer.out, attended)), x)
-            attended = ops.attend_memory(ops.project(layer.cross_q, x), memory, beams)
+            attended = ops.attend_memory(ops.project(layer.cross_q, x), beams.memory[index], beams)
             x = layer.cross_norm(ops.project(layer.cross_out, attended), x)
+            x = beams.aside(index, x) if beams.aside else x
             x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
         return ops.project(self.head, x)
 

@@ -3,7 +3,7 @@
 Activations are [rows, width] with no padding: a row is a source token in the encoder and a beam in the decoder.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -13,6 +13,8 @@ from torch import Tensor
 from revsum.opinions.input_format import Segment
 
 Source = Sequence[Segment]
+Aside = Callable[[int, Tensor], Tensor]
+"""Takes a decoder layer's place and its rows after the cross-attention, and gives the rows to go on with."""
 VOCABULARY_BLOCK = 128
 
 
@@ -27,9 +29,17 @@ class Beams:
 
     live: Tensor  # [live products], each one's place in the caches
     ancestry: Tensor  # [live products, beams, max tokens], the beam that wrote each position
-    memory: list[Any]  # for each layer, the source's keys and values: one copy for all beams
-    history: list[Any]  # for each layer, the keys and values of the tokens written so far
+    memory: list[Any]  # the source's keys and values: one copy for all beams
+    history: list[Any]  # the keys and values of the tokens written so far
     position: int = 0
+    aside: Aside | None = None
+
+    @classmethod
+    def first(
+        cls, products: int, beams: int, max_tokens: int, device: torch.device, memory: list[Any], history: list[Any]
+    ) -> "Beams":
+        ancestry = torch.arange(beams, device=device)[None, :, None].repeat(products, 1, max_tokens)
+        return cls(torch.arange(products, device=device), ancestry, memory, history)
 
     def follow(self, parents: Tensor, keep: Tensor | None) -> None:
         """Moves on one token: each beam takes the past of its parent, and only the products in `keep` go on."""
@@ -68,9 +78,14 @@ class Arithmetic(Protocol):
     def attend_history(self, qkv: Tensor, history: Any, beams: Beams) -> Tensor: ...
 
 
+def exact_dtype(ops: Arithmetic) -> torch.dtype:
+    """For small layers. In fp64 the order of a sum, which follows the batch, is too slight to turn an answer."""
+    return torch.float64 if ops.device.type == "cpu" else torch.float32
+
+
 class Generator(Protocol):
     start: int
-    bos: int
+    bos: int | None
     eos: int
 
     def prefill(self, sources: Sequence[Source], beams: int, max_tokens: int) -> Beams: ...

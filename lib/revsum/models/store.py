@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -13,6 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from revsum.config import Checks
 from revsum.errors import ConfigError, ModelError
 from revsum.opinions.baselines import BASELINES
 from revsum.opinions.vocabulary import COMMON_ASPECTS
@@ -26,6 +29,13 @@ ADAPTER_FILES = ADAPTER_INFO, ADAPTER_CONFIG, ADAPTER_WEIGHTS = (
 BASE_FILES = BASE_CONFIG, TOKENIZER, BASE_WEIGHTS = ("config.json", "tokenizer.json", "model.safetensors")
 CHECKER_FILES = (ADAPTER_INFO, TOKENIZER, BASE_WEIGHTS)
 SHIPPED = ("fast", "best")
+_SHIPPED_FOR = {
+    "summaries": SHIPPED,
+    "sentiment": ("sentiment", "graph"),
+    "checker": ("checker",),
+    "parser": ("parser",),
+}
+ADDED = "added"  # in front of the names of an adapter's new layers
 LORA, BOTTLENECK, FULL = "LORA", "BOTTLENECK", "FULL"  # the `peft_type` in the adapter's config
 FORMAT_VERSION, CHECKER_FORMAT_VERSION = 1, 2
 
@@ -57,6 +67,11 @@ class Adapter:
         return dict(zip(ADAPTER_FILES, [*(f"{text}\n".encode() for text in texts), self.weights], strict=True))
 
     @property
+    def has_added_layers(self) -> bool:
+        header = self.weights[8 : 8 + int.from_bytes(self.weights[:8], "little")]  # safetensors' names
+        return f'"{ADDED}.'.encode() in header
+
+    @property
     def digest(self) -> str:
         read = self.info.model_dump_json(include={"base_digest", "review_tokens", "lexicon"}) + json.dumps(self.config)
         return hashlib.sha256(read.encode() + self.weights).hexdigest()[:12]
@@ -84,6 +99,28 @@ def read_checker(name: str) -> list[bytes]:
     return _read(name, "checker", CHECKER_FILES)
 
 
+def task_of(name: str) -> str:
+    """What a model was trained for. One that cannot be read counts as a summariser, whose loader says why."""
+    with contextlib.suppress(ValueError, AttributeError):
+        if name not in (*SHIPPED, *BASELINES) and (info := (locate(name) / ADAPTER_INFO).read()):
+            return str(json.loads(info).get("task", "summaries"))
+    return next((task for task, names in _SHIPPED_FOR.items() if name in names), "summaries")
+
+
+def names_a_function(parser: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", parser))
+
+
+def checks_digest(checks: Checks) -> str:
+    """Of the models that fill the checks' columns."""
+    content = b"".join(read_checker(checks.model))
+    if checks.aspects and checks.sentiment:
+        content += (sentiment := read_adapter(checks.sentiment, "sentiment")).digest.encode()
+        if sentiment.has_added_layers and (parser := checks.parser):
+            content += (parser if names_a_function(parser) else read_adapter(parser, "parser").digest).encode()
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
 def aspects_to_count(adapter: Adapter | None) -> list[str]:
     """A model's own lexicon, the default model's, so that a baseline has one too, and some common aspects."""
     return [*(adapter.info.lexicon if adapter else ()), *read_adapter(SHIPPED[0]).info.lexicon, *COMMON_ASPECTS]
@@ -91,7 +128,7 @@ def aspects_to_count(adapter: Adapter | None) -> list[str]:
 
 def _read(name: str, task: str, files: Sequence[str]) -> list[bytes]:
     """Of a shipped model by its name, or of one in a folder or under an S3 prefix."""
-    shipped = SHIPPED if task == "summaries" else (task,)
+    shipped = _SHIPPED_FOR[task]
 
     def read(file: str) -> bytes:
         if name in shipped:
@@ -105,7 +142,9 @@ def _read(name: str, task: str, files: Sequence[str]) -> list[bytes]:
     try:
         info = json.loads(first)
         trained_for = info.get("task", "summaries")
-        is_newer = info.get("format_version", 0) > (CHECKER_FORMAT_VERSION if trained_for == "checker" else FORMAT_VERSION)
+        is_newer = info.get("format_version", 0) > (
+            CHECKER_FORMAT_VERSION if trained_for == "checker" else FORMAT_VERSION
+        )
     except (ValueError, AttributeError, TypeError):
         raise ModelError(f"The adapter {name} has a damaged {ADAPTER_INFO}.") from None
     if is_newer:

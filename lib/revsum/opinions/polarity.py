@@ -14,12 +14,19 @@ def template(aspect: str) -> str:
     return f"The sentiment polarity of {aspect} is"
 
 
+def excerpt(text: str, aspect: str) -> str:
+    """Of a long text, the first sentence that names the aspect."""
+    return text if len(text) <= _LONGEST else next(filter(_finder(aspect).search, sentences(text)), text)
+
+
 def located(text: str, aspect: str) -> tuple[str, Span]:
     """The text to read, and the aspect's place in it. One that the text only implies is put in front."""
-    finder = re.compile(rf"(?<!\w){re.escape(aspect)}(?!\w)|{pattern(aspect.lower())}", re.IGNORECASE)
-    if len(text) > _LONGEST:
-        text = next(filter(finder.search, sentences(text)), text)
-    if not (found := finder.search(text)):
+    text = excerpt(text, aspect)
+    if not (found := _finder(aspect).search(text)):
         return f"{aspect}: {text}", (0, len(aspect))
     start = max(0, found.end() - _LONGEST)
     return text[start:], (found.start() - start, found.end() - start)
+
+
+def _finder(aspect: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(aspect)}(?!\w)|{pattern(aspect.lower())}", re.IGNORECASE)

@@ -28,6 +28,11 @@ _LABELS = {
     "words": "Words",
     "unique_unigrams": "Unique words %",
     "unique_bigrams": "Unique bigrams %",
+    "novel_unigrams": "Novel words %",
+    "novel_bigrams": "Novel bigrams %",
+    "novel_trigrams": "Novel trigrams %",
+    "coverage": "Copy coverage %",
+    "density": "Copy density",
 }
 
 
@@ -55,6 +60,7 @@ def evaluate(
         for entry, measured in zip(entries, measures, strict=True):
             measured["semantic"] = list(map(similarity.mean, entry.summaries, references))
     result = {"products": len(examples), **scores.means(measures[0]), **scores.form(entries[0].summaries)}
+    result |= scores.copying(entries[0].summaries, examples)
     compared = {"lead_over_other": scores.differences(*measures)} if against else {}
     return {**result, **entries[0].of_the_model, **compared}
 

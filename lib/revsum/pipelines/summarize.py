@@ -97,6 +97,7 @@ def _run(spark: SparkSession, request: Request, config: Config, model: ModelFile
         "unchanged": survey.unchanged,
         "parts": written,
         **totals,
+        **({"sentences_without_graph": generation.without_graph} if config.checks.sentiment else {}),
     }
     details = {
         "input": list(request.inputs),

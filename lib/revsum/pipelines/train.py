@@ -1,17 +1,20 @@
 """Trains an adapter by a recipe, on one process or several, and writes it to a folder or an S3 prefix."""
 
+import itertools
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from revsum.config import Config, Stage
 from revsum.errors import ConfigError
-from revsum.evaluation.gold import Example, read_gold
+from revsum.evaluation.gold import read_gold
+from revsum.evaluation.graphs import read_graphs
 from revsum.evaluation.opinions import Opinion, read_opinions
+from revsum.inference.parser import Graphs
+from revsum.pipelines.accuracy import describe_graphs
 from revsum.publishing.pairs import LEXICON, PairFolder
 from revsum.storage import S3_SCHEMES, Location, locate
 from revsum.training import recipes
-from revsum.training.job import Job
+from revsum.training.job import Job, Records
 
 _BUILT_PAIRS = "_pairs"
 
@@ -20,8 +23,14 @@ def train(data: Path, uri: str, config: Config) -> Location:
     output, stages = locate(uri), _stages(data, config)
     files = {*config.train.validation, *config.train.held_out, *(file for stage in stages for file in stage.data)}
     records = {file: _read(data / file, config.train.task) for file in sorted(files)}
+    known = [
+        graph for file in (config.train.graph.files if config.train.graph else ()) for graph in read_graphs(data / file)
+    ]
     with output.lock():
         output.check_writable()  # now, not after an hour of training
+        if config.train.graph:
+            read = {*config.train.validation, *(file for stage in stages for file in stage.data)}
+            records |= _with_graphs({file: records[file] for file in sorted(read)}, Graphs(config, known))
         job = Job(config, stages, data, records, _pairs(data, stages, output, config), output)
         if config.train.processes > 1:
             from revsum.spark.distributor import distribute
@@ -34,9 +43,18 @@ def train(data: Path, uri: str, config: Config) -> Location:
     return output
 
 
-def _read(file: Path, task: str) -> Sequence[Example | Opinion]:
-    has_summaries = task == "summaries" or (task == "checker" and ".jsonl" in file.suffixes)
-    return read_gold(file) if has_summaries else read_opinions(file)
+def _read(file: Path, task: str) -> Records:
+    if task == "summaries" or (task == "checker" and ".jsonl" in file.suffixes):
+        return read_gold(file)
+    return read_graphs(file) if task == "parser" and ".xml" not in file.suffixes else read_opinions(file)
+
+
+def _with_graphs(records: dict[str, Records], graphs: Graphs) -> dict[str, Records]:
+    opinions = [one for own in records.values() for one in own if isinstance(one, Opinion)]
+    found = graphs([one.text for one in opinions], [one.graph for one in opinions])
+    print(describe_graphs(graphs.counts), file=sys.stderr)
+    joined = (one._replace(graph=graph) for one, graph in zip(opinions, found, strict=True))
+    return {file: list(itertools.islice(joined, len(own))) for file, own in records.items()}
 
 
 def _stages(data: Path, config: Config) -> list[Stage]:

@@ -1,5 +1,6 @@
 """Runs the model over pending products, with a progress bar, and keeps count of what happened."""
 
+import functools
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -24,17 +25,18 @@ class Generation:
         """Of the `products`, so many need a summary, and the rest only their aspects and alerts."""
         self.summaries = summaries
         self.context, self.model, self.config, self.products = spark.sparkContext, model, config, products
-        self.tried = self.failed = 0
+        self.tried = self.failed = self.without_graph = 0
         self.workers: set[str] = set()
         self.errors: list[str] = []
         self._newly_failed = 0
         self._done = self.context.accumulator(0)
-        self._first_capacity = Capacity.of(self.context, config, products)
+        base_bytes = sum(file.stat().st_size for file in model.base().values()) if summaries else 0
+        self._capacity = functools.partial(Capacity.of, self.context, config, products, base_bytes)
+        self._first_capacity = self._capacity()
 
     def capacity(self) -> Capacity:
         """On a cluster it follows the executors. On one machine it is fixed, as the workers now hold the memory."""
-        fixed = is_local(self.context.master)
-        return self._first_capacity if fixed else Capacity.of(self.context, self.config, self.products)
+        return self._first_capacity if is_local(self.context.master) else self._capacity()
 
     def run(self, pending: DataFrame, count: int, save: Callable[[DataFrame], object]) -> None:
         """`save` gets a frame with the columns of a part, and must run exactly one action on it."""
@@ -45,7 +47,7 @@ class Generation:
             shipped = self.model.ship(self.context) if self.summaries else None
             udf = summarizing(self.config, shipped, bool(self.summaries), capacity, self._done)
             work = F.to_json(F.struct(*table.TO_READ, "leaning", "topics", "suspects"))
-            kinds = f"{table.schema(*table.RESULTS)}, error string, worker string"
+            kinds = f"{table.schema(*table.RESULTS)}, without_graph long, error string, worker string"
             results = spread(pending, capacity.tasks(count)).withColumn("result", udf(work))
             results = results.withColumn("result", F.from_json("result", kinds))
             written = results.observe(observation, *_measures()).select(
@@ -57,6 +59,7 @@ class Generation:
         seen = observation.get
         self.tried += seen["tried"]
         self.failed += seen["failed"]
+        self.without_graph += seen["without_graph"] or 0
         self._newly_failed += seen["newly_failed"]
         self.workers.update(seen["workers"].splitlines())
         self.errors = list(dict.fromkeys(filter(None, [*self.errors, seen["error"]])))[:10]
@@ -79,5 +82,6 @@ def _measures() -> list[Column]:
         F.count(F.when(failed, 1)).alias("failed"),
         F.count(F.when(failed & ~F.col("failed_before"), 1)).alias("newly_failed"),
         F.concat_ws("\n", F.collect_set("result.worker")).alias("workers"),  # Spark 3.5 cannot hand over an array
+        F.sum("result.without_graph").alias("without_graph"),
         F.min("result.error").alias("error"),
     ]

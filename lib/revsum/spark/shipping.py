@@ -20,16 +20,16 @@ class ModelFiles:
     settings: Model
     adapter: store.Adapter | None
     checker: str | None
-    """Its digest."""
+    """The digest of the checks' models."""
     lexicon: list[str]
 
     @classmethod
     def open(cls, config: Config) -> "ModelFiles":
         adapter = store.read_model(config.model.name)
         store.check_query(config.model.name, adapter, config.selection.query)
-        checker = hashlib.sha256(b"".join(store.read_checker(config.checks.model))) if config.checks.any else None
+        checker = store.checks_digest(config.checks) if config.checks.any else None
         lexicon = store.aspects_to_count(adapter) if config.checks.aspects else []
-        return cls(config.model, adapter, checker.hexdigest()[:12] if checker else None, lexicon)
+        return cls(config.model, adapter, checker, lexicon)
 
     @property
     def label(self) -> str:
@@ -40,6 +40,11 @@ class ModelFiles:
         base = self.adapter.info.model_dump(include={"base", "revision"}) if self.adapter else {}
         return {"name": self.settings.name, "label": self.label, **base, "checker": self.checker}
 
+    def base(self) -> store.BaseFiles:
+        if not self.adapter:
+            return {}
+        return store.fetch_base(self.settings.base or self.adapter.info.base, self.adapter.info.revision)[0]
+
     def ship(self, context: SparkContext) -> str | None:
         """The folder of the adapter and its base, for `folder_on_executor`; None if there are no files."""
         if not self.adapter:
@@ -49,7 +54,7 @@ class ModelFiles:
         name = str(folder) if is_local(context.master) else f"revsum-model-{key}"
         if folder.exists():
             return name
-        base, _ = store.fetch_base(self.settings.base or self.adapter.info.base, self.adapter.info.revision)
+        base = self.base()
         folder.mkdir(parents=True)
         try:
             for file, content in self.adapter.files().items():

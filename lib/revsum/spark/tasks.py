@@ -15,7 +15,7 @@ from revsum.config import Config
 from revsum.opinions.baselines import BASELINES
 from revsum.spark.session import is_local
 
-_WORKER_BYTES, _BEST_WORKER_BYTES = 2 << 30, 3 << 30
+_WORKER_BYTES, _SENTIMENT_BYTES = 3 << 29, 1 << 30  # the first is beside the size of the base's files
 _WORTH_A_WORKER = 8  # products; for fewer, loading another copy of the model costs more than it saves
 _PRODUCTS_PER_TASK = {"cpu": 32, "gpu": 1024, "baseline": 4096}  # full batches, and the bar moves every few seconds
 _CHARACTERS_PER_TOKEN, _REVIEW_TOKENS = 4, 128
@@ -31,7 +31,7 @@ class Capacity:
     local_gpus: int = 0
 
     @classmethod
-    def of(cls, context: SparkContext, config: Config, products: int) -> "Capacity":
+    def of(cls, context: SparkContext, config: Config, products: int, base_bytes: int) -> "Capacity":
         def setting(key: str, default: float) -> float:
             return float(context.getConf().get(f"spark.{key}") or default)
 
@@ -44,7 +44,7 @@ class Capacity:
         if not is_local(context.master):
             return cls(slots, _PRODUCTS_PER_TASK["gpu" if gpus else "cpu"])
         local_gpus = 0 if config.engine.device == "cpu" else _local_gpus()
-        each = _BEST_WORKER_BYTES if config.model.name == "best" else _WORKER_BYTES
+        each = _WORKER_BYTES + base_bytes + _SENTIMENT_BYTES * bool(config.checks.sentiment)
         room = local_gpus or psutil.virtual_memory().available // each
         workers = max(1, min(slots, room, math.ceil(products / _WORTH_A_WORKER)))
         threads = max(1, min(context.defaultParallelism, os.cpu_count() or 1) // workers)

@@ -46,7 +46,9 @@ def _results(products: list[dict[str, Any]], model: Summarizer) -> list[dict[str
     rows = [_columns(next(summaries)) if "texts" in product else {} for product in products]
     for product, row in zip(products, rows, strict=True):
         if "topics" in product:
-            row["aspects"] = notes.aspects(product["topics"], model.checker)
+            before = model.without_graph
+            row["aspects"] = notes.aspects(product["topics"], model.polarities)
+            row["without_graph"] = model.without_graph - before
         if "suspects" in product:
             row["alerts"] = notes.alerts(product["suspects"], model.checker)
     return rows

@@ -50,7 +50,7 @@ def decoded(model: Any, product: Product) -> Tensor:
     memory = encoded(model.get_encoder(), segments)
     reads = torch.tensor([[index in target.reads for index in range(len(segments))] for target in targets])
     shifted = [[model.config.decoder_start_token_id, *target.tokens[:-1]] for target in targets]
-    visible = reads[_owners(shifted)][:, _owners(segments)].to(device)[None, None]
+    visible = reads[owners(shifted)][:, owners(segments)].to(device)[None, None]
     return _run(model.get_decoder(), shifted, encoder_hidden_states=memory, encoder_attention_mask=visible)[0]
 
 
@@ -62,8 +62,8 @@ def encoded(encoder: Any, segments: Sequence[Segment]) -> Tensor:
 
 def _run(stack: Any, rows: Sequence[Segment], **cross_attention: Tensor) -> Tensor:
     """BART's encoder or decoder on rows laid end to end, each with its own positions and blind to the others."""
-    positions, owners = stack.embed_positions.weight, _owners(rows)
-    own = (owners[:, None] == owners).to(positions.device)
+    positions = stack.embed_positions.weight
+    own = own_rows(rows).to(positions.device)
     mask = (own.tril() if cross_attention else own)[None, None]
     x = stack.embed_tokens(torch.tensor([[token for row in rows for token in row]], device=positions.device))
     x = stack.layernorm_embedding(x + torch.cat([positions[POSITION_OFFSET:][: len(row)] for row in rows]))
@@ -73,5 +73,11 @@ def _run(stack: Any, rows: Sequence[Segment], **cross_attention: Tensor) -> Tens
     return torch.as_tensor(x)
 
 
-def _owners(rows: Sequence[Segment]) -> Tensor:
+def own_rows(rows: Sequence[Segment]) -> Tensor:
+    """[tokens, tokens]: whether two are of one row."""
+    return owners(rows)[:, None] == owners(rows)
+
+
+def owners(rows: Sequence[Segment]) -> Tensor:
+    """The row of each token."""
     return torch.repeat_interleave(torch.tensor([len(row) for row in rows]))

@@ -19,10 +19,11 @@ from transformers.models.bart.modeling_bart import BartEncoder
 from revsum.config import Stage
 from revsum.errors import ModelError
 from revsum.evaluation.gold import Example
+from revsum.evaluation.opinions import Opinion
 from revsum.inference.templates import Templates
 from revsum.models import checker, store
 from revsum.models.encoder_decoder import POSITION_OFFSET
-from revsum.models.weights import Shape
+from revsum.models.shape import Shape
 from revsum.opinions.aspects import Lexicon
 from revsum.opinions.polarity import located
 from revsum.training import exercises, methods
@@ -62,13 +63,13 @@ class Checking:
     def lessons(self, stage: Stage) -> tuple[Course, list[Exercise]]:
         """A stage of summaries alone is for evidence. A file that a stage names twice is learnt twice in an epoch."""
         job = self.job
-        examples = [example for example in job.examples(stage.data) if example.support]
-        if not job.opinions(stage.data):
+        examples = [example for example in job.of_kind(stage.data, Example) if example.support]
+        if not job.of_kind(stage.data, Opinion):
             return Course([exercises.of_evidence(example) for example in examples], ()), []
         held = self._of_summaries(examples) + exercises.of_hazards(job.data) * _HAZARD_PASSES
         for file in stage.data:
-            held += exercises.of_opinions(job.opinions_to_learn([file]))
-        return Course(held, ()), exercises.of_opinions(job.opinions(job.config.train.validation))
+            held += exercises.of_opinions(job.to_learn([file], Opinion))
+        return Course(held, ()), exercises.of_opinions(job.of_kind(job.config.train.validation, Opinion))
 
     def loss(self, exercise: Exercise) -> tuple[Tensor, int]:
         heads, judgements, encoder = self.model.heads, exercise.judgements, self.model[exercise.encoder]
@@ -107,7 +108,7 @@ class Checking:
         """The teacher gives the polarity of some aspects in their reviews, which span more domains than the gold."""
         found, config = [exercises.of_summary(example) for example in examples], self.job.config
         if found and config.train.teacher:
-            teacher, lexicon = Templates(config.train.teacher, config.engine), Lexicon(store.aspects_to_count(None))
+            teacher, lexicon = Templates(config.train.teacher, config), Lexicon(store.aspects_to_count(None))
             pairs = [
                 (exercise, pair)
                 for exercise, example in zip(found, examples, strict=True)

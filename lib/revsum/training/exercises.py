@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from revsum.evaluation.gold import Example
 from revsum.evaluation.hazards import read_labelled
-from revsum.evaluation.opinions import Opinion
+from revsum.evaluation.opinions import MISCELLANEOUS, Opinion
 from revsum.models.checker import ALERTS, CONTRADICTS, EVIDENCE, OPINIONS, SUPPORTS
 from revsum.opinions.aspects import Lexicon
 from revsum.opinions.claims import clauses, is_hedged
@@ -59,7 +59,7 @@ def of_opinions(opinions: Sequence[Opinion]) -> list[Exercise]:
         Exercise(
             opinions=[(clean(one.text), one.aspect, [float(one.polarity == p) for p in POLARITIES]) for one in group]
         )
-        for group in by_text(opinions, _SENTENCES_TOGETHER)
+        for group in by_text((one for one in opinions if one.aspect != MISCELLANEOUS), _SENTENCES_TOGETHER)
     ]
 
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from revsum.engine.quantized import Quantized
-from revsum.models.weights import Shape
+from revsum.models.decoder_only import linear_layers
+from revsum.models.shape import Shape
 
 
 class _Product(torch.autograd.Function):
@@ -21,10 +22,10 @@ class _Product(torch.autograd.Function):
 
 
 class _Int8:
-    def __init__(self, layer: nn.Linear, ops: Quantized) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, ops: Quantized) -> None:
         self.ops = ops
-        self.weight = ops.linear(layer.weight.data, layer.bias.data)
-        self.transposed = ops.linear(layer.weight.data.T.contiguous(), torch.zeros(layer.in_features))
+        self.weight = ops.linear(weight, bias)
+        self.transposed = ops.linear(weight.T.contiguous(), torch.zeros(weight.shape[1]))
 
     def __call__(self, x: Tensor) -> Any:
         return _Product.apply(x, self)
@@ -36,7 +37,7 @@ class _Int8:
 def quantize_frozen(stacks: nn.Module, shape: Shape) -> None:
     """Not for the output layer: its gradient is a long tail of small probabilities, which would round to nothing."""
     ops = Quantized(shape)
-    for layer in stacks.modules():
-        if isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
-            layer.forward = _Int8(layer, ops)  # type: ignore[method-assign,assignment]
+    for _, layer, weight, bias in linear_layers(stacks):
+        if not layer.weight.requires_grad:
+            layer.forward = _Int8(weight, bias, ops)
             layer.weight.data = torch.empty(0)

@@ -5,16 +5,21 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from torch import Tensor
 
 from revsum.config import Config, Stage
 from revsum.evaluation.gold import Example
 from revsum.evaluation.opinions import Opinion
+from revsum.opinions.graphs import Graph
 from revsum.publishing.pairs import TRAIN, PairFolder
 from revsum.storage import Location
 from revsum.training.lessons import Course
+
+Records = Sequence[Example | Opinion | Graph]
+Kind = TypeVar("Kind")
+Sentence = TypeVar("Sentence", Opinion, Graph)
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Job:
     config: Config
     stages: list[Stage]
     data: Path
-    records: dict[str, Sequence[Example | Opinion]]
+    records: dict[str, Records]
     """Of each file that the recipe names."""
     pairs: PairFolder | None
     output: Location
@@ -32,17 +37,14 @@ class Job:
         pairs = self.pairs and (self.pairs.aspects(), list(itertools.islice(self.pairs.rows(TRAIN), 1000)))
         return hashlib.sha256(repr((recipe, base, self.records, pairs)).encode()).hexdigest()
 
-    def examples(self, files: Iterable[str]) -> list[Example]:
-        return [record for file in files for record in self.records[file] if isinstance(record, Example)]
+    def of_kind(self, files: Iterable[str], kind: type[Kind]) -> list[Kind]:
+        return [record for file in files for record in self.records[file] if isinstance(record, kind)]
 
-    def opinions(self, files: Iterable[str]) -> list[Opinion]:
-        return [record for file in files for record in self.records[file] if isinstance(record, Opinion)]
-
-    def opinions_to_learn(self, files: Iterable[str]) -> list[Opinion]:
+    def to_learn(self, files: Iterable[str], kind: type[Sentence]) -> list[Sentence]:
         """The public sets repeat each other's sentences across their splits."""
-        settings = self.config.train
-        barred = {opinion.key for opinion in self.opinions([*settings.validation, *settings.held_out])}
-        return [opinion for opinion in self.opinions(files) if opinion.key not in barred]
+        scored = [*self.config.train.validation, *self.config.train.held_out]
+        barred = {one.key for one in self.of_kind(scored, Opinion)} | {one.key for one in self.of_kind(scored, Graph)}
+        return [record for record in self.of_kind(files, kind) if record.key not in barred]
 
 
 class Task(Protocol):

@@ -12,6 +12,7 @@ from revsum.training.checker import Checking
 from revsum.training.checkpoints import CHECKPOINT, Checkpoints
 from revsum.training.job import Job, Task
 from revsum.training.loop import Trainer
+from revsum.training.parsing import Parsing
 from revsum.training.sentiment import Sentiment
 from revsum.training.summaries import Summaries
 from revsum.training.team import join
@@ -20,6 +21,7 @@ _TASKS: dict[str, Callable[[Job, torch.device], Task]] = {
     "summaries": Summaries,
     "sentiment": Sentiment,
     "checker": Checking,
+    "parser": Parsing,
 }
 
 

@@ -1,0 +1,19 @@
+# Aspect-category sentiment on MAMS with AMR graphs. Paths are relative to --data.
+train:
+  task: sentiment
+  base: facebook/bart-base
+  revision: aadd2ab0ae0c8268c7c9693540e9904811f36177
+  products_per_step: 1
+  graph:
+    files: [amr/rest14_train.json.gz, amr/mams_atsa_valid.json.gz, amr/mams_atsa_test.json.gz]
+  validation: [acsa/mams/val.xml]
+  held_out: [acsa/rest14/dev_pairs.json, acsa/rest14/test.xml, acsa/rest14/hard_test.xml, acsa/mams/test.xml]
+  stages:
+    - name: denoising
+      denoise: true
+      data: [acsa/rest14/train.xml]
+      learning_rate: 8.0e-4
+    - name: categories
+      data: [acsa/mams/train.xml]
+      epochs: 1
+      learning_rate: 8.0e-4
