@@ -21,7 +21,7 @@ MODELS = {
     "bart": ("human", {}),
 }
 EPOCHS_BY_PERCENT = {1: 6, 10: 2, 100: 1}
-REVIEW_TOKENS = 64
+REVIEW_TOKENS = 48
 RAW = {"decoding.prose_rules": False, "checks.evidence": False}
 
 

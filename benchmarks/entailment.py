@@ -59,8 +59,8 @@ def summaries(system, data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data that the model card lists")
-    parser.add_argument("--systems", nargs="+", default=["human", "adasum", "fast-unchecked", "fast", "best"])
-    parser.add_argument("--sentences", type=int, default=200, help="a sample of each system's")
+    parser.add_argument("--systems", nargs="+", default=["human", "adasum", "fast", "best"])
+    parser.add_argument("--sentences", type=int, default=120, help="a sample of each system's")
     flags, is_entailed = parser.parse_args(), judge()
     for system in flags.systems:
         claims = [(one, reviews) for text, reviews in summaries(system, flags.data) for one in sentences(text)]

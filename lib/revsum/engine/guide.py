@@ -16,7 +16,7 @@ from revsum.models.interfaces import padded_vocabulary
 from revsum.opinions.words import FUNCTION_WORDS, singular
 
 _NEAR_TOKENS, _NEAR_PENALTY, _FAR_PENALTY = 8, 8.0, 1.0
-_FIRST_REWARD, _REWARD_PER_TOKEN, _LAST_REWARD = 1.0, 0.1, 5.0
+_WANTED_REWARD = 3.0
 _SPELLINGS = 6
 _LIKELY = -2.5
 
@@ -44,13 +44,12 @@ class ProseGuide:
         scores[:, self.eos].masked_fill_(~self.ends_sentence[written[:, -1]], -torch.inf)
 
     def reward(self, scores: Tensor, written: Tensor, wanted: Tensor) -> None:
-        """A nudge, not a constraint. It grows as the summary does: one that is strong at once lists the words."""
-        reward = min(_FIRST_REWARD + _REWARD_PER_TOKEN * written.shape[1], _LAST_REWARD)
+        """A nudge, not a constraint: a word still goes only where the model finds that it fits."""
         unused = scores.shape[1] - 1
         said = torch.cat([written, self.spellings[written].flatten(1)], dim=1)
         missing = wanted.where((wanted >= 0) & ~(wanted[:, :, None] == said[:, None]).any(-1), unused)
-        scores.scatter_(1, missing, scores.gather(1, missing) + reward)
-        scores[:, self.eos] -= reward * (missing != unused).any(-1)
+        scores.scatter_(1, missing, scores.gather(1, missing) + _WANTED_REWARD)
+        scores[:, self.eos] -= _WANTED_REWARD * (missing != unused).any(-1)
 
     def dislikes(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
         return self.ends_in_letter[written[:, -1:]] & self.glued[tokens] & (scores < _LIKELY)

@@ -22,7 +22,7 @@ from revsum.opinions.input_format import Segment
 from revsum.opinions.passages import passages
 from revsum.opinions.polarity import POLARITIES, located
 
-_ALERT_FROM = 0.75  # below it, most of what well-rated reviews raise is false
+_ALERT_FROM = 0.5
 _TEXTS_AT_ONCE = 256
 
 

@@ -15,7 +15,7 @@ from revsum.opinions.words import Span, content_words, letters
 Encode = Callable[[Iterable[str], str], dict[str, Encoded]]
 
 # Logits.
-_SUPPORT_FROM, _CONTRADICTION_FROM, _DENIAL_BELOW = 0.0, 2.0, -1.5
+_SUPPORT_FROM, _CLAUSE_FROM, _CONTRADICTION_FROM, _DENIAL_BELOW = 0.5, 1.0, 2.0, -1.5
 
 
 class Evidence:
@@ -44,7 +44,7 @@ class Evidence:
 
     def supports(self, sentence: str) -> bool:
         """Whether each of its clauses has a review behind it."""
-        return bool((self._support(sentence)[1:].amax(1) > _SUPPORT_FROM).all() and self.supporters(sentence))
+        return bool((self._support(sentence)[1:].amax(1) > _CLAUSE_FROM).all() and self.supporters(sentence))
 
     def contradicts(self, sentence: str, earlier: Sequence[str]) -> bool:
         firm = [span for span in self._clauses(sentence) if not is_hedged(sentence[slice(*span)])]
