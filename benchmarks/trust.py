@@ -1,12 +1,19 @@
-"""How far the checker can be trusted, on the public data: evidence, sentiment, alerts, and what evidence costs."""
+"""How far the checker can be trusted, on the public data: evidence, sentiment, alerts, and what they cost."""
 
 import argparse
 import json
 import random
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from revsum import Summarizer
 from revsum.evaluation.gold import read_gold
@@ -80,8 +87,35 @@ def cost(model, data):
     print(f"Evidence adds {100 * (statistics.median(ratios[1:]) - 1):.0f}% to Summarizer.summarize")
 
 
+def timed(*arguments):
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "revsum", *arguments], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def job(_, data):
+    """And the report, on that job's rows repeated."""
+    reviews = pd.read_json(data / "reviews/amazon_cameras.jsonl.gz", lines=True, dtype=False).drop_duplicates("text")
+    full = reviews.groupby("product_id").head(16).groupby("product_id").filter(lambda own: len(own) == 16)
+    unchecked = [f"--set=checks.{name}=false" for name in ("evidence", "aspects", "alerts")]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        full.sort_values("product_id").head(16 * 96).to_parquet(folder / "in.parquet")
+        bare = timed("summarize", "--input", folder / "in.parquet", "--output", folder / "bare", *unchecked)
+        whole = timed("summarize", "--input", folder / "in.parquet", "--output", folder / "out")
+        print(f"The job on 96 products of 16 reviews: {bare:.0f} s without the checks, {whole:.0f} s with them")
+        (file,) = folder.glob("out/snapshots/*/summaries/*.parquet")
+        rows = pq.read_table(file).take([at % 96 for at in range(100_000)])
+        file.unlink()
+        for part in range(10):
+            ids = pa.array(f"{part}-{at}" for at in range(len(rows)))
+            pq.write_table(rows.set_column(0, "product_id", ids), file.with_name(f"{part}.parquet"))
+        seconds = timed("report", folder / "out", "--output", folder / "report.html")
+        print(f"A report on a million products: {seconds:.0f} s, {(folder / 'report.html').stat().st_size / 1e6:.1f} MB")
+
+
 def main():
-    parts = {part.__name__: part for part in (evidence, sentiment, templates, alerts, cost)}
+    parts = {part.__name__: part for part in (evidence, sentiment, templates, alerts, cost, job)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data that the model card lists")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

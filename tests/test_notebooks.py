@@ -23,3 +23,9 @@ def test_the_training_walkthrough_runs_on_a_tiny_base(tiny_base):
     notebook = nbformat.read(ROOT / "notebooks/train_for_your_own_domain.ipynb", as_version=4)
     notebook.cells[1].source = f"BASE = '{tiny_base}'"
     assert "status='ok'" in last_output(notebook)
+
+
+def test_the_attention_notebook_draws_the_shipped_graph_model():
+    notebook = nbformat.read(ROOT / "notebooks/attention_over_a_graph.ipynb", as_version=4)
+    notebook.cells[1].source = "MODELS = {'One': 'graph', 'The same': 'graph'}"
+    assert "4 Axes" in last_output(notebook)

@@ -10,4 +10,4 @@ train:
     - name: categories
       data: [acsa/mams/train.xml]
       epochs: 1
-      learning_rate: 8.0e-4
+      learning_rate: 5.0e-4

@@ -16,4 +16,4 @@ train:
     - name: categories
       data: [acsa/rest14/train.xml]
       epochs: 2
-      learning_rate: 8.0e-4
+      learning_rate: 5.0e-4

@@ -1,10 +1,16 @@
+import json
+import shutil
+
 import pytest
+import torch
+from safetensors.torch import load_file, save_file
 
 from revsum import Summarizer
 from revsum.errors import InputError
 from revsum.inference.editor import Editor
+from revsum.models.checker import ALERTS
 from revsum.opinions.selection import select
-from tests.reviews import sample, sample_by_product
+from tests.reviews import ROOT, sample, sample_by_product
 
 REVIEWS = [
     "The battery lasts for days. I took it camping.",
@@ -82,6 +88,15 @@ def test_alerts_are_reports_and_not_figures_of_speech(fast):
 def test_answers_do_not_depend_on_the_batch(fast):
     pairs = [(review["text"], "price") for review in sample()[:40]]
     assert fast.checker.polarities(pairs) == [fast.checker.polarities([pair])[0] for pair in pairs]
+
+
+def test_a_checker_of_format_version_1_tells_alerts_with_its_encoder_of_opinions(fast, tmp_path):
+    folder, text = shutil.copytree(ROOT / "lib/revsum/adapters/checker", tmp_path / "old"), "It caught fire."
+    weights, info = load_file(folder / "model.safetensors"), json.loads((folder / "revsum.json").read_text())
+    save_file({name: weights[name] for name in weights if not name.startswith(ALERTS)}, folder / "model.safetensors")
+    (folder / "revsum.json").write_text(json.dumps(info | {"format_version": 1}))
+    old = Summarizer.load("lead", {"checks.model": str(folder), "engine.device": "cpu"}).checker
+    assert torch.equal(old.encode([text], ALERTS)[text].states, fast.checker.encode([text])[text].states)
 
 
 def test_a_baseline_cites_the_reviews_that_it_copies():
