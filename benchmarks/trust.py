@@ -111,7 +111,8 @@ def job(_, data):
             ids = pa.array(f"{part}-{at}" for at in range(len(rows)))
             pq.write_table(rows.set_column(0, "product_id", ids), file.with_name(f"{part}.parquet"))
         seconds = timed("report", folder / "out", "--output", folder / "report.html")
-        print(f"A report on a million products: {seconds:.0f} s, {(folder / 'report.html').stat().st_size / 1e6:.1f} MB")
+        megabytes = (folder / "report.html").stat().st_size / 1e6
+        print(f"A report on a million products: {seconds:.0f} s, {megabytes:.1f} MB")
 
 
 def main():

@@ -6,8 +6,12 @@ train:
   products_per_step: 1
   graph:
     files: [amr/rest14_train.json.gz, amr/mams_atsa_valid.json.gz, amr/mams_atsa_test.json.gz]
-  validation: [acsa/mams/val.xml]
-  held_out: [acsa/rest14/dev_pairs.json, acsa/rest14/test.xml, acsa/rest14/hard_test.xml, acsa/mams/test.xml]
+  held_out:  # none is for validation in training: the loss on it rises while accuracy still gains
+    - acsa/rest14/dev_pairs.json
+    - acsa/rest14/test.xml
+    - acsa/rest14/hard_test.xml
+    - acsa/mams/val.xml
+    - acsa/mams/test.xml
   stages:
     - name: denoising
       denoise: true
@@ -15,5 +19,5 @@ train:
       learning_rate: 8.0e-4
     - name: categories
       data: [acsa/mams/train.xml]
-      epochs: 1
-      learning_rate: 5.0e-4
+      epochs: 2
+      learning_rate: 3.0e-4

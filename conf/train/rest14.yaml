@@ -4,10 +4,15 @@ train:
   base: facebook/bart-base
   revision: aadd2ab0ae0c8268c7c9693540e9904811f36177
   products_per_step: 1
-  validation: [acsa/rest14/dev_pairs.json]
-  held_out: [acsa/mams/val.xml, acsa/rest14/test.xml, acsa/rest14/hard_test.xml, acsa/mams/test.xml]
+  held_out:  # none is for validation in training: the loss on it rises while accuracy still gains
+    - acsa/rest14/dev_pairs.json
+    - acsa/rest14/test.xml
+    - acsa/rest14/hard_test.xml
+    - acsa/mams/val.xml
+    - acsa/mams/test.xml
   stages:
     - name: categories
       data: [acsa/rest14/train.xml]
+      contrast: true
       epochs: 2
-      learning_rate: 5.0e-4
+      learning_rate: 3.0e-4

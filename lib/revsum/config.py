@@ -160,6 +160,7 @@ class Stage(Section):
     pairs: Annotated[int, Field(ge=0)] | Literal["all"] = 0
     optional: bool = False
     denoise: bool = False
+    contrast: bool = False
     epochs: int = Field(default=1, ge=1)
     learning_rate: float = Field(default=2e-4, gt=0)
     products_per_step: int | None = Field(default=None, ge=1)
@@ -209,8 +210,8 @@ class Train(Section):
 
     @model_validator(mode="after")
     def _fits_the_task(self) -> Train:
-        if self.task != "sentiment" and (self.graph or any(stage.denoise for stage in self.stages)):
-            raise ValueError("graph and denoise are for the task sentiment")
+        if self.task != "sentiment" and (self.graph or any(stage.denoise or stage.contrast for stage in self.stages)):
+            raise ValueError("graph, denoise and contrast are for the task sentiment")
         if self.task == "checker" and self.start:
             raise ValueError("start is for adapters, and a checker is none")
         return self

@@ -5,9 +5,9 @@ import pytest
 
 from revsum.errors import InputError
 from revsum.evaluation.graphs import edge_scores, from_penman, read_graphs
-from revsum.evaluation.opinions import read_opinions
+from revsum.evaluation.opinions import Opinion, read_opinions
 from revsum.opinions.graphs import Node, projected
-from revsum.training.noise import corrupted
+from revsum.training.augmenting import contrasted, corrupted
 from tests.reviews import json_lines
 
 SOUP = "(t / taste-02~e.4 :polarity -~e.3 :ARG1 (s / soup~e.1 :wiki - :ARG1-of (w / warm-07)))"
@@ -65,3 +65,16 @@ def test_noise_masks_and_deletes_and_keeps_the_order_and_the_ends():
         kept = [token for token in segment if token]
         assert (kept, segment[0], segment[-1]) == (sorted(set(kept)), 1, 20)
     assert {(0 in segment, len(segment) < 20) for segment in noisy} >= {(True, True), (True, False), (False, True)}
+
+
+def test_sentences_that_differ_are_joined_with_their_graphs():
+    said = [
+        ("Food rocks.", "food", "positive"),
+        ("Staff sulk.", "staff", "negative"),
+        ("Hi all.", "miscellaneous", "neutral"),
+    ]
+    opinions = [Opinion(*one, projected(one[0][:-1].split(), [(1, "ARG0", 0)])) for one in said]
+    for seed in range(20):
+        food, alone, staff = sorted(contrasted(opinions, random.Random(seed)), key=lambda one: one.aspect)
+        assert (alone, food.text, food.polarity, staff.polarity) == (opinions[2], staff.text, "positive", "negative")
+        assert (food.graph.key, food.graph.word_edges()) == (food.key, {(1, "ARG0", 0), (4, "ARG0", 3)})

@@ -48,6 +48,13 @@ def test_half_of_a_sentence_does_not_carry_the_other(fast):
     assert result.text == "The battery lasts for days."
 
 
+def test_a_recommendation_needs_a_review_that_makes_one(fast):
+    said = "The battery lasts for days. The screen is very bright and sharp."
+    reviews, drafts = [REVIEWS[0], REVIEWS[2], "Great product, I love it."], [f"{said} It is recommended."]
+    assert edited(fast, drafts, reviews).text == said
+    assert edited(fast, drafts, [*reviews, "I recommend it."]).text == drafts[0]
+
+
 def test_a_sentence_that_contradicts_an_earlier_one_is_dropped(fast):
     reviews = ["The waiters were friendly to us.", "The staff is rude and slow.", "Good pizza."]
     result = edited(fast, ["The waiters are friendly. The staff is rude. The pizza is good."], reviews)

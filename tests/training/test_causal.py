@@ -73,8 +73,8 @@ def test_a_published_model_gives_the_tokens_of_transformers(base, recipe, tmp_pa
 @pytest.mark.parametrize("cross_attention", [False, True])
 def test_the_engine_serves_what_was_trained(adapter, recipe, gold, tmp_path, cross_attention):
     if cross_attention:
-        base = f"train.base={adapter.with_name('base')}"
-        assert train(recipe, adapter := tmp_path, base, "train.cross_attention=true", "engine.precision=fp32").code == 0
+        base, adapter = f"train.base={adapter.with_name('base')}", tmp_path
+        assert train(recipe, adapter, base, "train.cross_attention=true", "engine.precision=fp32").code == 0
         assert cli("export", "--model", adapter, "--output", tmp_path / "merged").code == 2
     first, trained = stages(adapter)[0]["validation_perplexity"]
     assert trained < first

@@ -80,11 +80,11 @@ def _from_json(text: str, file: Path) -> Iterator[tuple[str, Opinion]]:
             for aspect in record["aspects"]:
                 yield place, Opinion(_joined(record["token"]), _joined(aspect["term"]), aspect["polarity"], graph)
             continue
-        fields = record.get("text", record.get("sentence")), record.get("aspect")
-        if not all(isinstance(field, str) and field.strip() for field in fields):
+        said, name = record.get("text", record.get("sentence")), record.get("aspect", "")
+        if not all(isinstance(field, str) and field.strip() for field in (said, name)):
             raise InputError(f"{place} needs a `text` and an `aspect`.")
-        graph = from_penman(str(record["graph"]), place, fields[0]) if record.get("graph") else None
-        yield place, Opinion(*fields, str(record.get("polarity", record.get("sentiment", ""))), graph)
+        graph = from_penman(str(record["graph"]), place, said) if record.get("graph") else None
+        yield place, Opinion(said, name, str(record.get("polarity", record.get("sentiment", ""))), graph)
 
 
 def _joined(tokens: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _NOTHING = Summary(None, FAILED, error="the model wrote nothing")
 _CHARACTERS_PER_TOKEN = 5
-_LEAST_SHARE = 0.2  # of the best draft's length
+_LEAST_FIRM_SHARE, _LEAST_SHARE = 0.6, 0.2  # of the best draft's length
 
 
 class Editor:
@@ -42,17 +43,19 @@ class Editor:
         parts = [sentences(draft) for draft in drafts]
         evidence = _evidence(self._checker, reading, self._characters_read, next(filter(None, parts), []))
 
-        def fault(sentence: str, earlier: Sequence[str]) -> str | None:
+        def fault(firmly: bool, sentence: str, earlier: Sequence[str]) -> str | None:
             if rules and (found := rules.fault(sentence, earlier)):
                 return found
-            if evidence and not evidence.supports(sentence):
+            if evidence and not evidence.supports(sentence, firmly):
                 return UNSUPPORTED
             return CONTRADICTORY if evidence and evidence.contradicts(sentence, earlier) else None
 
-        kept, faults = polish(parts, fault, reading.query)
-        if sum(map(len, kept)) <= _LEAST_SHARE * len(drafts[0]):
-            return replace(cited(lexrank(reading.texts), reading, self._checker), faults=faults, fell_back=True)
-        return replace(_summary(kept, evidence, reading), faults=faults)
+        # Under a query, covering its aspects counts for more than the firmness of the support.
+        for firmly, share in [(not reading.query, _LEAST_FIRM_SHARE), (False, _LEAST_SHARE)]:
+            kept, faults = polish(parts, functools.partial(fault, firmly), reading.query)
+            if sum(map(len, kept)) > share * len(drafts[0]):
+                return replace(_summary(kept, evidence, reading), faults=faults)
+        return replace(cited(lexrank(reading.texts), reading, self._checker), faults=faults, fell_back=True)
 
     def _word_test(self, read: Collection[str]) -> Callable[[str], bool]:
         return lambda word: any(form in read or form in self._dictionary for form in _base_forms(word))

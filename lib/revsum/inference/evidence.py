@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from revsum.models.checker import CONTRADICTS, EVIDENCE, OPINIONS, SUPPORTS, Encoded, Heads
-from revsum.opinions.claims import clauses, is_hedged, is_negated
+from revsum.opinions.claims import clauses, is_hedged, is_negated, recommends
 from revsum.opinions.cleaning import clean
 from revsum.opinions.words import Span, content_words, letters
 
 Encode = Callable[[Iterable[str], str], dict[str, Encoded]]
 
 # Logits.
-_SUPPORT_FROM, _CLAUSE_FROM, _CONTRADICTION_FROM, _DENIAL_BELOW = 0.5, 1.0, 2.0, -1.5
+_SUPPORT_FROM, _FIRM_FROM, _CONTRADICTION_FROM, _DENIAL_BELOW = 0.5, 2.0, 2.0, -1.5
 
 
 class Evidence:
@@ -42,9 +42,12 @@ class Evidence:
             self._supporters[sentence] = sorted(found, key=lambda index: -ranked[index])
         return self._supporters[sentence]
 
-    def supports(self, sentence: str) -> bool:
-        """Whether each of its clauses has a review behind it."""
-        return bool((self._support(sentence)[1:].amax(1) > _CLAUSE_FROM).all() and self.supporters(sentence))
+    def supports(self, sentence: str, firmly: bool) -> bool:
+        """Whether each of its clauses has a review behind it. A firm recommendation needs a review that makes one."""
+        if firmly and recommends(sentence) and not any(map(recommends, itertools.chain(*self._reviews))):
+            return False
+        weakest = self._support(sentence)[1:].amax(1).min()
+        return bool(weakest > (_FIRM_FROM if firmly else _SUPPORT_FROM) and self.supporters(sentence))
 
     def contradicts(self, sentence: str, earlier: Sequence[str]) -> bool:
         firm = [span for span in self._clauses(sentence) if not is_hedged(sentence[slice(*span)])]

@@ -20,8 +20,8 @@ class CrossAttention(nn.Module):
 
     def remember(self, states: Tensor) -> Tensor:
         """From [sources, items, source width] to keys and values [sources, 2, heads, items, head width]."""
-        kv: Tensor = self.kv(layer_norm(states.to(self.gate.dtype), states.shape[-1:]))
-        return kv.unflatten(-1, (2, HEADS, -1)).permute(0, 2, 3, 1, 4)
+        kv = self.kv(layer_norm(states.to(self.gate.dtype), states.shape[-1:]))
+        return torch.unflatten(kv, -1, (2, HEADS, -1)).permute(0, 2, 3, 1, 4)
 
     def forward(self, x: Tensor, memory: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Takes x [sources, rows, width], and gives it updated, with the heads' mean weights [sources, rows, items].
@@ -46,5 +46,5 @@ def hooked(hooks: Iterable[tuple[nn.Module, Callable[[Tensor], Any]]]) -> Iterat
     """Each function sees its module's output, and replaces it unless it returns None."""
     with contextlib.ExitStack() as stack:
         for module, hook in hooks:
-            stack.enter_context(module.register_forward_hook(lambda _, __, output, hook=hook: hook(output)))  # type: ignore[misc]
+            stack.enter_context(module.register_forward_hook(lambda _, __, output, hook=hook: hook(output)))
         yield

@@ -88,7 +88,9 @@ class DecoderOnly:
             ):
                 seen = cache[layer][:, :, :, : mask.shape[1]]
                 seen[:, :, :, -width:] = new
-                found.append(scaled_dot_product_attention(queries, *seen, mask, scale=scale, enable_gqa=True))
+                found.append(
+                    scaled_dot_product_attention(queries, seen[0], seen[1], mask, scale=scale, enable_gqa=True)
+                )
             return torch.cat(found, dim=2)
 
         positions = tokens.new_tensor(prompts).repeat_interleave(width) + beams.position

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from tokenizers import Tokenizer
 
 from revsum.errors import ModelError
 from revsum.models.store import BASE_CONFIG, TOKENIZER, BaseFiles
-from revsum.opinions.input_format import COLON, InputFormat, PromptFormat
+from revsum.opinions.input_format import InputFormat, PromptFormat, colon_token
 
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 
@@ -90,9 +91,9 @@ def _causal_shape(base: BaseFiles) -> Shape:
         encoder_layers=0,
         decoder_layers=config.num_hidden_layers,
         # Within a sliding window, every token sees all that came before.
-        positions=min(config.max_position_embeddings, getattr(config, "sliding_window", None) or math.inf),
+        positions=min(config.max_position_embeddings, getattr(config, "sliding_window", None) or sys.maxsize),
         embedding_scale=1.0,
-        start=Tokenizer.from_file(str(base[TOKENIZER])).token_to_id(COLON),
+        start=colon_token(Tokenizer.from_file(str(base[TOKENIZER]))),
         bos=None,
         eos=eos[0] if isinstance(eos, list) else eos,
     )

@@ -25,3 +25,8 @@ def is_hedged(claim: str) -> bool:
 
 def is_negated(text: str) -> bool:
     return bool(re.search(r"(?i)\b(?:not|no|never|cannot)\b|n['\u2019]t\b|\b(?:do|does|did|is|was|ca|wo)nt\b", text))
+
+
+def recommends(text: str) -> bool:
+    """For or against."""
+    return bool(re.search(r"(?i)\brecc?omm?end", text))

@@ -38,6 +38,13 @@ class Graph(NamedTuple):
         first = {index: node.words[0] for index, node in enumerate(self.nodes) if node.words}
         return set(canonical((first[a], name, first[b]) for a, name, b in self.edges if a in first and b in first))
 
+    def beside(self, other: "Graph") -> "Graph":
+        """Of the two sentences, one after the other."""
+        words, shift = len(self.words), len(self.nodes)
+        nodes = (Node(node.concept, tuple(at + words for at in node.words)) for node in other.nodes)
+        edges = ((source + shift, name, target + shift) for source, name, target in other.edges)
+        return Graph(self.words + other.words, (*self.nodes, *nodes), (*self.edges, *edges))
+
     def aligned(self, text: str, tokens: Sequence[Span]) -> list[list[bool]]:
         """[nodes, tokens of the text]. Counting letters alone makes two ways to split a sentence agree."""
         ends = [0, *itertools.accumulate(len(letters(word)) for word in self.words)]

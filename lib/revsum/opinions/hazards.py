@@ -45,8 +45,9 @@ _ALLERGY = r"""
 _FIRE = r"""
     fire$ flame spark(?:s|ed|ing)?$ smok(?:e|ed|ing)$ smou?lder explo[ds] blew_up burst ignit melt(?:ed|ing) overheat
     scorch shock zap jolt short(?:ed|_circuit) bulg extinguisher arcing fireball charred ballooned electricity
-    (?:dangerously|so|too|extremely|very)_hot_(?:that|to|it|i)$ firem[ae]n firefight soot blew_apart alight torched singed
-    bloated battery_(?:\w+_){0,2}expand electrician blackened_the
+    (?:dangerously|so|too|extremely|very)_hot_(?:that|to|it|i)$
+    firem[ae]n firefight soot blew_apart alight torched singed bloated
+    battery_(?:\w+_){0,2}expand electrician blackened_the
 """
 _OBJECTS = r"""
     hairs?$ bugs?$ insect (?:cock)?roach worm maggot larva fly$ flies$ ants?$ spider beetle caterpillar slug moth$ gnat
@@ -65,7 +66,8 @@ _FRAUD = r"""
     without_(?:my|our)_(?:consent|permission|knowledge|authori) (?:sold|passed_off)_as
     (?:added|changed|altered)_(?:\w+,?_){0,4}tip$ altered billing skimm padded_(?:our|my|the) bogus pocketed rigged
     falsely refurbished resealed as_(?:brand_)?new$ never_(?:agreed|ordered|authori|signed)
-    (?:took|kept|taking)_(?:my_|our_)?(?:money|wallet|change) cheap_copy phony dupe[ds]?$ second_?hand previous_owner refilled_with
+    (?:took|kept|taking)_(?:my_|our_)?(?:money|wallet|change) cheap_copy
+    phony dupe[ds]?$ second_?hand previous_owner refilled_with
     never_(?:made|placed|approved|wrote) (?:my|our)_(?:checking|bank)_account (?:ran|copied|drained)_my_(?:\w+_)?card
     (?:supposed(?:ly|_to_be)|paid_for|advertised_as|listed_as)_new$ (?:clearly|obviously|already)_(?:been_)?used$
     (?:wrote_in|added|inflat\w+)_(?:\S+_){0,3}tips?$

@@ -7,12 +7,19 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from revsum.errors import ModelError
 from revsum.opinions.cleaning import clean
 from revsum.opinions.words import Span
 
 Segment = list[int]
 QUERY_TOKENS, _TARGET_TOKENS = 128, 256
-COLON = ":"
+_COLON = ":"
+
+
+def colon_token(tokenizer: Tokenizer) -> int:
+    if (token := tokenizer.token_to_id(_COLON)) is None:
+        raise ModelError("The base's tokenizer has no token for a colon.")
+    return token
 
 
 class InputFormat:
@@ -57,13 +64,13 @@ class InputFormat:
 
     def pieces(self) -> list[str]:
         """The text of each token, by id. Some tokenizers would drop its leading space if it stood first."""
-        colon = self.tokenizer.token_to_id(COLON)
+        colon = colon_token(self.tokenizer)
         pairs = self.tokenizer.decode_batch([[colon, token] for token in range(self.tokenizer.get_vocab_size())])
-        return [pair.removeprefix(COLON) for pair in pairs]
+        return [pair.removeprefix(_COLON) for pair in pairs]
 
     def _spelt(self, text: str) -> Segment:
         """Its tokens in the middle of a sentence."""
-        return list(self.tokenizer.encode(f"{COLON} {text}", add_special_tokens=False).ids[1:])
+        return list(self.tokenizer.encode(f"{_COLON} {text}", add_special_tokens=False).ids[1:])
 
     def _encode(self, text: str, limit: int) -> Segment:
         *tokens, end = self.tokenizer.encode(text).ids
@@ -78,7 +85,7 @@ class PromptFormat(InputFormat):
         self._positions, self._eos = positions, eos
         self._line_break = self.tokenizer.encode("\n", add_special_tokens=False).ids[-1:]
         self._delimiter = self._spelt("Summary of the reviews")  # its colon is the token that a search starts from
-        self._opening = self.tokenizer.encode(COLON).ids[:-1]  # a start token, if the model has one
+        self._opening = self.tokenizer.encode(_COLON).ids[:-1]  # a start token, if the model has one
 
     def asking(self, source: Sequence[Segment], aspects: Sequence[str]) -> list[Segment]:
         """The reviews, and then the question."""

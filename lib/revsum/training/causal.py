@@ -24,7 +24,7 @@ def summed_loss(model: Any, lessons: Sequence[Lesson], layout: InputFormat, star
     by_sources = defaultdict(list)
     for lesson in lessons:
         by_sources[tuple(lesson.sources)].append(lesson)
-    logits, labels = [], []
+    logits, labels = [], list[int]()
     for sources, own in by_sources.items():
         targets = [layout.target(lesson.target) for lesson in own]
         beside = max(len(one) + sum(map(len, layout.query(q))) for one, (*_, q) in zip(targets, own, strict=True))

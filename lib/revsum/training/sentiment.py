@@ -23,16 +23,17 @@ from revsum.opinions.graphs import Graph
 from revsum.opinions.polarity import POLARITIES, template
 from revsum.training import regularisers
 from revsum.training.adapting import Adapting
+from revsum.training.augmenting import contrasted, corrupted
 from revsum.training.batches import Product, Target, decoded, owners, summed_loss
 from revsum.training.lessons import Course, by_text
-from revsum.training.noise import corrupted
 
 _SENTENCES_TOGETHER = 10
 
 
 class Sentences(NamedTuple):
     opinions: list[Opinion]
-    denoise: bool = False
+    stage: Stage | None = None
+    """None in validation."""
 
 
 class _Seen(NamedTuple):
@@ -50,11 +51,14 @@ class Sentiment(Adapting):
     def lessons(self, stage: Stage) -> tuple[Course, list[Sentences]]:
         learnt = self.job.to_learn(stage.data, Opinion)
         if stage.denoise:
-            return Course(_groups(list({one.key: one for one in learnt}.values()), denoise=True), ()), []
-        return Course(_groups(learnt), ()), _groups(self.job.of_kind(self.job.config.train.validation, Opinion))
+            return Course(_groups(list({one.key: one for one in learnt}.values()), stage), ()), []
+        return Course(_groups(learnt, stage), ()), _groups(self.job.of_kind(self.job.config.train.validation, Opinion))
 
     def loss(self, group: Sentences) -> tuple[Tensor, int]:
-        return self._denoising_loss(group.opinions) if group.denoise else self._polarity_loss(group.opinions)
+        opinions, stage, chance = *group, random.Random(torch.initial_seed())  # which the loop sets for each group
+        if stage and stage.denoise:
+            return self._denoising_loss(opinions, chance)
+        return self._polarity_loss(contrasted(opinions, chance) if stage and stage.contrast else opinions)
 
     def logits(self, opinions: Sequence[Opinion]) -> tuple[Tensor, Tensor]:
         """Of the three filled templates, which differ in their last word alone; and each opinion's regularisers."""
@@ -72,11 +76,11 @@ class Sentiment(Adapting):
         labels = torch.tensor([POLARITIES.index(one.polarity) for one in opinions], device=logits.device)
         return cross_entropy(logits, labels, reduction="sum") + self.model.training * penalties.sum(), len(labels)
 
-    def _denoising_loss(self, opinions: Sequence[Opinion]) -> tuple[Tensor, int]:
+    def _denoising_loss(self, opinions: Sequence[Opinion], chance: random.Random) -> tuple[Tensor, int]:
         """The graph is that of the whole sentence, so the new layers learn to supply what the noise took."""
         if (mask := self.layout.tokenizer.token_to_id("<mask>")) is None:
             raise ModelError("Denoising needs a base whose tokenizer has a <mask>.")
-        whole, chance = self.layout.source([one.text for one in opinions]), random.Random(torch.initial_seed())
+        whole = self.layout.source([one.text for one in opinions])
         targets = [Target(segment, [index]) for index, segment in enumerate(whole)]
         product = Product([corrupted(segment, mask, chance) for segment in whole], targets)
         with self._reading([one.graph or Graph() for one in opinions], product):
@@ -115,5 +119,5 @@ class Sentiment(Adapting):
         return settings.identical * pull + settings.entropy * regularisers.entropy(on_nodes)
 
 
-def _groups(opinions: Sequence[Opinion], denoise: bool = False) -> list[Sentences]:
-    return [Sentences(group, denoise) for group in by_text(opinions, _SENTENCES_TOGETHER)]
+def _groups(opinions: Sequence[Opinion], stage: Stage | None = None) -> list[Sentences]:
+    return [Sentences(group, stage) for group in by_text(opinions, _SENTENCES_TOGETHER)]
