@@ -128,6 +128,13 @@ def test_a_recipe_builds_its_pairs_skips_what_is_optional_and_can_be_cut_short(s
     assert Summarizer.load(tmp_path).summarize([made_up("mug", 40)], ["lid", "unicorn"])[0].query == ("lid",)
 
 
+def test_a_run_goes_on_from_an_adapter_and_keeps_its_history(recipe, tiny, tmp_path):
+    assert train(recipe, tmp_path, f"train.start={tiny}", "train.stages.0.epochs=1").code == 0
+    earlier, own = stages(tmp_path)
+    assert [earlier] == stages(tiny)
+    assert own["validation_perplexity"][0] < earlier["validation_perplexity"][-1]
+
+
 def test_missing_data_is_named_before_training(recipe, tmp_path):
     result = cli("train", "--config", recipe, "--data", tmp_path, "--output", tmp_path / "adapter")
     assert (result.code, "gold.jsonl" in result.error) == (3, True)

@@ -28,8 +28,11 @@ class Adapting:
         self.model = methods.trainable(base, self.shape, settings, self.precision)
         if added := self.added():
             self.model.add_module(store.ADDED, added)
+        self._earlier: list[dict[str, Any]] = []
         if settings.start:
-            methods.start_from(self.model, store.read_adapter(settings.start, settings.task), self.base_digest)
+            start = store.read_adapter(settings.start, settings.task)
+            methods.start_from(self.model, start, self.base_digest)
+            self._earlier, self.aspects = start.info.stages, self.aspects or start.info.lexicon
         self.model.to(device)
 
     def added(self) -> nn.Module | None:
@@ -44,7 +47,7 @@ class Adapting:
             revision=self.revision,
             base_digest=self.base_digest,
             review_tokens=settings.review_tokens,
-            stages=history,
+            stages=[*self._earlier, *history],
             lexicon=self.aspects,
         )
         return methods.as_adapter(self.model, settings, info).files()
