@@ -16,7 +16,7 @@ run: java $(VENV)/.base  ## Set up, and summarise the bundled sample into out/, 
 	$(BIN)/revsum report out --output out/report.html
 
 test: java $(VENV)/.dev  ## Set up, and run the tests
-	PATH="$(BIN):$$PATH" $(BIN)/pytest $(TESTS)
+	PATH="$(BIN):$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadgroup $(TESTS)
 
 lint: $(VENV)/.dev  ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

@@ -21,10 +21,18 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_DISABLE_TELEMETRY="1",
     JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m -XX:+UseSerialGC",  # for short jobs
+    OMP_WAIT_POLICY="passive",  # two processes share the cores
     SPARK_LOCAL_IP="127.0.0.1",
 )
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process has the S3 server and the shared Spark: two would fetch the same jars at once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("s3" if "endpoint" in item.fixturenames else item.path.stem))
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,7 @@ def test_a_summary_depends_on_neither_order_nor_batch_nor_threads(fast):
     finally:
         torch.set_num_threads(threads)
     assert alone.reviews_read == 16
-    assert batch[1] == alone
+    assert (batch[1], batch[1].sentences, batch[1].faults) == (alone, alone.sentences, alone.faults)
 
 
 def test_odd_reviews_get_a_summary(fast):

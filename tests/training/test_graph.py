@@ -136,6 +136,15 @@ def test_a_parser_learns_the_edges_and_the_job_can_use_both_models(spark, folder
     assert manifest(tmp_path / "out")["counts"]["sentences_without_graph"] == 1
 
 
+def test_the_shipped_models_tell_two_aspects_of_one_sentence_apart():
+    model = Summarizer.load("lead", {"checks.sentiment": "graph", "checks.evidence": False, "engine.device": "cpu"})
+    said = "The pasta was delicious, but our waiter was rude."
+    assert model.sentiment([(said, "food"), (said, "service"), ("", "food")])[:2] == ["positive", "negative"]
+    graph, weights = model.templates.attention(said, "food")
+    assert {(3, 1), (9, 7)} <= {(source, target) for source, _, target in graph.word_edges()}
+    assert math.isclose(sum(weights), 1, rel_tol=1e-6)
+
+
 def test_the_regularisers_have_their_formulas():
     on_nodes, on_tokens = torch.tensor([[[0.25, 0.25, 0.5]]]), torch.tensor([[[0.6, 0.1, 0.2, 0.1]]])
     aligned = torch.tensor([[[0, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]]]).bool()

@@ -34,9 +34,8 @@ def summed_loss(model: Any, lessons: Sequence[Lesson], layout: InputFormat, star
         questions = [layout.asking([], lesson.query)[1] for lesson in own]
         logits.append(_logits(model, reviews, questions, [[start, *target[:-1]] for target in targets]))
         labels += itertools.chain(*targets)
-    return cross_entropy(
-        torch.cat(logits).float(), logits[0].new_tensor(labels, dtype=torch.long), reduction="sum"
-    ), len(labels)
+    expected = torch.tensor(labels, device=model.device)
+    return cross_entropy(torch.cat(logits).float(), expected, reduction="sum"), len(labels)
 
 
 def _logits(model: Any, reviews: Segment, questions: Sequence[Segment], answers: Sequence[Segment]) -> Tensor:
@@ -46,7 +45,8 @@ def _logits(model: Any, reviews: Segment, questions: Sequence[Segment], answers:
     prompt, rows = [] if cross else reviews, [[*one, *other] for one, other in zip(questions, answers, strict=True)]
     visible = own_rows([prompt, *rows])
     visible[:, : len(prompt)] = True
-    ends = list(itertools.accumulate(map(len, rows), initial=len(prompt)))[1:]
+    _, *ends = itertools.accumulate(map(len, rows), initial=len(prompt))
+    answered = [at for end, answer in zip(ends, answers, strict=True) for at in range(end - len(answer), end)]
 
     def attend(layer: Any, x: Tensor) -> Any:
         return layer(x, layer.remember(states))[0]
@@ -57,8 +57,6 @@ def _logits(model: Any, reviews: Segment, questions: Sequence[Segment], answers:
             attention_mask=visible.tril().to(model.device)[None, None],
             position_ids=tensor([[*range(len(prompt)), *(len(prompt) + at for row in rows for at in range(len(row)))]]),
             use_cache=False,
-            logits_to_keep=tensor(
-                [at for end, one in zip(ends, answers, strict=True) for at in range(end - len(one), end)]
-            ),
+            logits_to_keep=tensor(answered),
         )
     return torch.as_tensor(written.logits[0])
