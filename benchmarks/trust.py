@@ -100,16 +100,18 @@ def job(_, data):
     unchecked = [f"--set=checks.{name}=false" for name in ("evidence", "aspects", "alerts")]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        full.sort_values("product_id").head(16 * 96).to_parquet(folder / "in.parquet")
+        full.sort_values("product_id").head(16 * 64).to_parquet(folder / "in.parquet")
         bare = timed("summarize", "--input", folder / "in.parquet", "--output", folder / "bare", *unchecked)
         whole = timed("summarize", "--input", folder / "in.parquet", "--output", folder / "out")
-        print(f"The job on 96 products of 16 reviews: {bare:.0f} s without the checks, {whole:.0f} s with them")
+        print(f"The job on 64 products of 16 reviews: {bare:.0f} s without the checks, {whole:.0f} s with them")
+        for output in ("bare", "out"):
+            print(" ", json.loads(next(folder.glob(f"{output}/snapshots/*/manifest.json")).read_text())["timings"])
         (file,) = folder.glob("out/snapshots/*/summaries/*.parquet")
-        rows = pq.read_table(file).take([at % 96 for at in range(100_000)])
-        file.unlink()
-        for part in range(10):
-            ids = pa.array(f"{part}-{at}" for at in range(len(rows)))
-            pq.write_table(rows.set_column(0, "product_id", ids), file.with_name(f"{part}.parquet"))
+        rows = pq.read_table(file).take([at % 64 for at in range(100_000)])
+        with pq.ParquetWriter(file, rows.schema) as writer:
+            for part in range(10):
+                ids = pa.array(f"{part}-{at}" for at in range(len(rows)))
+                writer.write_table(rows.set_column(0, rows.field(0), ids))
         seconds = timed("report", folder / "out", "--output", folder / "report.html")
         megabytes = (folder / "report.html").stat().st_size / 1e6
         print(f"A report on a million products: {seconds:.0f} s, {megabytes:.1f} MB")
