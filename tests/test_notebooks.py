@@ -6,7 +6,7 @@ from tests.reviews import ROOT
 
 def last_output(notebook):
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": ROOT / "notebooks"}}).execute()
-    return notebook.cells[-1].outputs[0].data["text/plain"]
+    return notebook.cells[-1].outputs[-1].data["text/plain"]
 
 
 def test_the_first_look_runs_as_written():

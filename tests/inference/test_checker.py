@@ -92,6 +92,12 @@ def test_alerts_are_reports_and_not_figures_of_speech(fast):
     assert found[0].quote == "The blade came loose and cut my thumb open."
 
 
+def test_a_bare_report_raises_an_alert_and_so_does_one_among_other_words(fast):
+    bare = ["It caught fire.", "Our toaster exploded.", "I got food poisoning!", "It gave her hives.", "A total fake."]
+    padded = [f"Shipping took a week, and then {text[:-1].lower()}, so mail me at jo@example.com." for text in bare[:4]]
+    assert {alert.review for alert in fast.alerts(bare + padded)} == set(range(9))
+
+
 def test_answers_do_not_depend_on_the_batch(fast):
     pairs = [(review["text"], "price") for review in sample()[:40]]
     assert fast.checker.polarities(pairs) == [fast.checker.polarities([pair])[0] for pair in pairs]
