@@ -93,7 +93,13 @@ def test_alerts_are_reports_and_not_figures_of_speech(fast):
 
 
 def test_a_bare_report_raises_an_alert_and_so_does_one_among_other_words(fast):
-    bare = ["It caught fire.", "Our toaster exploded.", "I got food poisoning!", "It gave her hives.", "Mine is a fake."]
+    bare = [
+        "It caught fire.",
+        "Our toaster exploded.",
+        "I got food poisoning!",
+        "It gave her hives.",
+        "Mine is a fake.",
+    ]
     padded = [f"Shipping took a week, and then {text[:-1].lower()}, so mail me at jo@example.com." for text in bare[:4]]
     assert {alert.review for alert in fast.alerts(bare + padded)} == set(range(9))
 
