@@ -58,7 +58,7 @@ class Floating:
         split = self._in_cache_order(qkv, beams, products)
         history[:, :, :, beams.position] = split[1:]
         own = torch.ones(products, width, length, width, dtype=torch.bool, device=self.device)
-        own[beams.live] = beams.ancestry[:, :, :length, None] == torch.arange(width, device=self.device)
+        own[beams.live] = beams.own_past()
         k, v = history[:, :, :, :length].flatten(3, 4)
         return _attend(split[0], k, v, own.flatten(2)[:, None])[beams.live].flatten(0, 1)
 

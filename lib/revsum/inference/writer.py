@@ -10,7 +10,7 @@ from revsum.engine.search import Request
 from revsum.errors import ConfigError
 from revsum.models import store
 from revsum.models.weights import open_model
-from revsum.opinions.aspects import mentions, mentions_first
+from revsum.opinions.aspects import mentions_any, mentions_first
 from revsum.opinions.cleaning import clean
 from revsum.opinions.input_format import QUERY_TOKENS
 from revsum.opinions.selection import Reading
@@ -37,7 +37,7 @@ class Writer:
     def fit(self, reading: Reading, written: int = 0) -> Reading:
         """Less the reviews that the model has no room for. Those about the query are the last to go."""
         texts = reading.texts
-        order = sorted(range(len(texts)), key=lambda at: not any(mentions(texts[at], one) for one in reading.query))
+        order = sorted(range(len(texts)), key=lambda at: not mentions_any(texts[at], reading.query))
         beside = (written or self.decoding.max_tokens) + QUERY_TOKENS * bool(reading.query)
         kept = sorted(order[: self.layout.fitting([texts[at] for at in order], beside)])
         parts = {"texts": texts, "originals": reading.originals, "ids": reading.ids}

@@ -1,6 +1,7 @@
 """The checker: three small encoders of sentences that share their embeddings, and the heads on them.
 
-One finds evidence, one tells sentiment and contradiction, and one alerts: a single encoder does each of them worse.
+One finds evidence, one tells sentiment and contradiction, and one alerts.
+Sharing an encoder made evidence worse.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -15,7 +15,7 @@ from transformers import AttentionInterface
 from transformers.pytorch_utils import Conv1D
 
 from revsum.models.cross_attention import CrossAttention, hooked
-from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary
+from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary, project_rows
 from revsum.models.shape import Shape, causal_class
 from revsum.models.weights import Weights
 
@@ -60,7 +60,7 @@ class DecoderOnly:
             None, config=config, state_dict=weights.merged(), dtype=ops.dtype, attn_implementation="revsum"
         )
         for _, layer, weight, bias in linear_layers(self._model):
-            layer.forward = functools.partial(self._project, ops.linear(weight, bias))
+            layer.forward = functools.partial(project_rows, ops, ops.linear(weight, bias))
             layer.weight = nn.Parameter(weight.new_empty(0))
         self._model.to(ops.device)
         self._cross: Any = weights.added(new_cross_attention(shape), ops) if weights.has_added else []
@@ -76,9 +76,9 @@ class DecoderOnly:
 
     def step(self, beams: Beams, tokens: Tensor) -> Tensor:
         """A product's cache is its prompt, and then all its beams' tokens, position by position."""
-        live, width, length = beams.live.tolist(), beams.ancestry.shape[1], beams.position + 1
+        live, width = beams.live.tolist(), beams.ancestry.shape[1]
         prompts, caches = zip(*(beams.history[product] for product in live), strict=True)
-        own = (beams.ancestry[:, :, :length, None] == torch.arange(width, device=tokens.device)).flatten(2)
+        own = beams.own_past().flatten(2)
         masks = [pad(mask, (prompt, 0), value=True) for mask, prompt in zip(own, prompts, strict=True)]
 
         def attend(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None) -> Tensor:
@@ -117,6 +117,3 @@ class DecoderOnly:
 
         with hooked((blocks(self._model)[at], functools.partial(read, at)) for at in range(len(memories[0]))):
             return model(tokens[None], position_ids=positions[None], use_cache=False, attend=attend)
-
-    def _project(self, layer: Any, x: Tensor) -> Tensor:
-        return self.ops.project(layer, x.flatten(0, -2).contiguous()).view(*x.shape[:-1], -1)

@@ -41,6 +41,11 @@ class Beams:
         ancestry = torch.arange(beams, device=device)[None, :, None].repeat(products, 1, max_tokens)
         return cls(torch.arange(products, device=device), ancestry, memory, history)
 
+    def own_past(self) -> Tensor:
+        """[live products, beams, positions so far, beams]: whose token each beam has at each position."""
+        beams = torch.arange(self.ancestry.shape[1], device=self.ancestry.device)
+        return self.ancestry[:, :, : self.position + 1, None] == beams
+
     def follow(self, parents: Tensor, keep: Tensor | None) -> None:
         """Moves on one token: each beam takes the past of its parent, and only the products in `keep` go on."""
         self.ancestry = self.ancestry.take_along_dim(parents[:, :, None], dim=1)
@@ -76,6 +81,11 @@ class Arithmetic(Protocol):
     def new_history(self, products: int, beams: int, tokens: int) -> Any: ...
 
     def attend_history(self, qkv: Tensor, history: Any, beams: Beams) -> Tensor: ...
+
+
+def project_rows(ops: Arithmetic, layer: Any, x: Tensor) -> Tensor:
+    """`project` for transformers' layers, whose activations have dimensions in front."""
+    return ops.project(layer, x.flatten(0, -2).contiguous()).view(*x.shape[:-1], -1)
 
 
 def exact_dtype(ops: Arithmetic) -> torch.dtype:

@@ -43,7 +43,7 @@ class Weights:
     def __init__(self, base: BaseFiles, adapter: Adapter) -> None:
         if base_digest(base) != adapter.info.base_digest:
             raise ModelError(f"The adapter was trained on {adapter.info.base}, and the base given has other weights.")
-        self.base = base
+        self.base, self.has_added = base, adapter.has_added_layers
         with _open(base) as file:
             self.names = {_WRAPPERS.sub("", name): name for name in file.offset_keys()}
         tensors, is_lora = _tensors(adapter.weights), adapter.config.get("peft_type") not in (BOTTLENECK, FULL)
@@ -77,10 +77,6 @@ class Weights:
     def merged(self) -> dict[str, Tensor]:
         """By their names in the base's file."""
         return {stored: self[name] for name, stored in self.names.items()}
-
-    @property
-    def has_added(self) -> bool:
-        return bool(self._added)
 
     def added(self, layers: Layers, ops: Arithmetic) -> Layers:
         """Fills the new layers that the adapter holds in full."""

@@ -52,13 +52,17 @@ def mentions(text: str, aspect: str) -> bool:
     return bool(re.search(pattern(aspect), text.lower()))
 
 
+def mentions_any(text: str, query: Sequence[str]) -> bool:
+    return any(mentions(text, aspect) for aspect in query)
+
+
 def mentions_first(text: str, query: Sequence[str]) -> str:
     """The text with its sentences about the query in front, for a reader who will not get to its end."""
     return " ".join(query_first(sentences(text), query))
 
 
 def query_first(parts: Iterable[str], query: Sequence[str]) -> list[str]:
-    return sorted(parts, key=lambda part: not any(mentions(part, aspect) for aspect in query))
+    return sorted(parts, key=lambda part: not mentions_any(part, query))
 
 
 class Lexicon:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from revsum.engine.quantized import Quantized
 from revsum.models.decoder_only import linear_layers
+from revsum.models.interfaces import project_rows
 from revsum.models.shape import Shape
 
 
@@ -31,7 +32,7 @@ class _Int8:
         return _Product.apply(x, self)
 
     def project(self, weight: Any, x: Tensor) -> Tensor:
-        return self.ops.project(weight, x.detach().flatten(0, -2).contiguous()).view(*x.shape[:-1], -1)
+        return project_rows(self.ops, weight, x.detach())
 
 
 def quantize_frozen(stacks: nn.Module, shape: Shape) -> None:

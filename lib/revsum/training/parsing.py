@@ -15,7 +15,7 @@ from revsum.training.job import Job
 from revsum.training.lessons import Course, by_text
 
 _SENTENCES_TOGETHER = 10
-_EDGE_WEIGHT = 2.0  # F1 is best when an edge is taken at a probability of about a third
+_EDGE_WEIGHT = 2.0  # so that an edge is taken from a probability of about a third
 
 
 class Parsing(Adapting):
