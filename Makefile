@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PYSPARK ?= pyspark
+BENCHMARKS ?= engine gpu job training wide scale pairs
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 # The Python that the cluster's machines have.
 CLUSTER_PYTHON ?= $(shell $(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
@@ -39,9 +40,7 @@ package: $(BIN)/uv  ## Build the wheel, and the archive of libraries for spark-s
 	rm -rf build
 
 bench: java $(VENV)/.bench  ## Run the benchmarks
-	$(BIN)/python benchmarks/engine.py
-	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/pairs.py
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
 
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \

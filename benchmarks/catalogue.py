@@ -1,9 +1,11 @@
-"""A seeded catalogue of any size: products of Zipf sizes, with reviews put together from the sample's sentences."""
+"""Seeded inputs of any size, put together from the sample's reviews or from their sentences."""
 
+import functools
 import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -13,6 +15,59 @@ from revsum.opinions.words import sentences
 SAMPLE = Path(__file__).parent.parent / "sample/reviews.jsonl"
 ROWS_PER_FILE = 250_000
 SENTENCES_PER_REVIEW = 4
+TOKENS_READ = 490
+
+
+@functools.cache
+def _by_product(file):
+    return list(
+        pd.read_json(file, lines=True, dtype=False).groupby("product_id").text.agg(lambda own: sorted(set(own)))
+    )
+
+
+@functools.cache
+def _sentences():
+    return [sentence for own in _by_product(SAMPLE) for text in own for sentence in sentences(text)]
+
+
+def products(file, layout, count, choose):
+    """Each is some of the reviews of one product in the file, with about `TOKENS_READ` tokens."""
+    found = []
+    for _ in range(100 * count):
+        own, chosen = choose.choice(_by_product(file)), []
+        for text in choose.sample(own, min(16, len(own))):
+            if sum(map(len, layout.source([*chosen, text]))) <= TOKENS_READ + 25:
+                chosen.append(text)
+        if sum(map(len, layout.source(chosen))) >= TOKENS_READ - 40:
+            found.append(chosen)
+        if len(found) == count:
+            return found
+    raise SystemExit(f"The products in {file} have too little text.")
+
+
+def reviews(count, words, choose):
+    """Each sentence has a number, so that hardly any repeats."""
+
+    def review():
+        numbered = (f"{choose.choice(_sentences())[:-1]} {choose.randrange(1000)}." for _ in range(words))
+        return " ".join(" ".join(numbered).split()[:words])
+
+    return [review() for _ in range(count)]
+
+
+def write_products(file, products):
+    rows = [{"product_id": f"P{number:06}", "text": text} for number, own in enumerate(products) for text in own]
+    pq.write_table(pa.Table.from_pylist(rows), file)
+    return file
+
+
+def write_gold(file, products, references):
+    """The openings of some reviews stand in for summaries."""
+    gold = [
+        {"reviews": own, "summaries": [" ".join(text.split()[:50]) for text in own[:references]]} for own in products
+    ]
+    file.write_text("".join(json.dumps(product) + "\n" for product in gold))
+    return gold
 
 
 def write(folder, reviews, products, seed=0):
@@ -33,8 +88,7 @@ def add_reviews(folder, products, seed=1):
 
 
 def _rows(owners, first, random):
-    texts = [json.loads(line)["text"] for line in SAMPLE.read_text().splitlines()]
-    pool, count = pa.array([sentence for text in texts for sentence in sentences(text)]), len(owners)
+    pool, count = pa.array(_sentences()), len(owners)
     parts = [pool.take(random.integers(len(pool), size=count)) for _ in range(SENTENCES_PER_REVIEW)]
     return pa.table(
         {

@@ -8,7 +8,8 @@ import random
 import statistics
 
 from matplotlib.figure import Figure
-from runs import Study, table
+from measure import table
+from runs import Study
 
 from revsum import Summarizer
 from revsum.evaluation import scores

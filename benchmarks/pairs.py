@@ -1,15 +1,14 @@
 """Leave-one-out pairs: the overlap against a loop over rouge-score, and `revsum pairs` at two sizes."""
 
 import argparse
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import catalogue
 import pandas as pd
+from measure import command, run, seconds
 from rouge_score.rouge_scorer import RougeScorer
-from scale import seconds
 
 from revsum.opinions.overlap import nearest
 
@@ -37,7 +36,7 @@ def main():
         sources = {size: catalogue.write(Path(folder, str(size)), size, size // 50) for size in (most // 10, most)}
         overlap(pd.read_parquet(sources[most // 10]).text.tolist())
         for size, source in sources.items():
-            took = seconds([sys.executable, "-m", "revsum", "pairs", "--input", source, "--output", f"{source}-pairs"])
+            took = seconds(run, command("pairs", "--input", source, "--output", f"{source}-pairs"))
             pairs = len(pd.read_parquet(f"{source}-pairs", columns=["split"]))
             print(f"{size:,} reviews: {pairs:,} pairs in {took:.0f} s")
 

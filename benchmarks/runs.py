@@ -36,7 +36,3 @@ class Study:
         if not file.exists() and (self._only is None or name in self._only):
             file.write_text(json.dumps(run(self, name, *arguments)))
         return json.loads(file.read_text()) if file.exists() else None
-
-
-def table(header, rows):
-    print("", *(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows]), sep="\n")

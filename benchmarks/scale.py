@@ -13,6 +13,7 @@ from pathlib import Path
 
 import catalogue
 import psutil
+from measure import UNCHECKED, command, run, seconds
 
 import revsum
 from revsum.publishing.output import Output
@@ -28,20 +29,15 @@ hashes.write.format("noop").mode("overwrite").save()
 spark.stop()
 """
 QUICK_START = "spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1"  # for the kills, which are not timed
-UNCHECKED = [f"--set=checks.{name}=false" for name in ("evidence", "aspects", "alerts")]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def job(source, output, *more):
-    flags = ["--input", source, "--output", output, "--model", "lexrank", *UNCHECKED, *more]
-    return [sys.executable, "-m", "revsum", "summarize", *flags]
+    return command("summarize", "--input", source, "--output", output, "--model", "lexrank", *UNCHECKED, *more)
 
 
-def seconds(command):
-    started = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return time.perf_counter() - started
+def timed(arguments):
+    return seconds(run, arguments)
 
 
 def counts(output):
@@ -55,17 +51,17 @@ def rows(output):
 def nights(folder, reviews, products):
     tenth = catalogue.write(folder / "tenth", reviews // 10, products // 10)
     source, out = catalogue.write(folder / "all", reviews, products), folder / "out"
-    small, large = seconds(job(tenth, folder / "out-tenth")), seconds(job(source, out))
+    small, large = timed(job(tenth, folder / "out-tenth")), timed(job(source, out))
     print(f"First night: {reviews // 10:,} reviews {small:.0f} s, {reviews:,} {large:.0f} s: {large / small:.1f}x")
 
-    pairs = [(seconds([sys.executable, "-c", PLAIN_JOB, source]), seconds(job(source, out))) for _ in range(3)]
+    pairs = [(timed([sys.executable, "-c", PLAIN_JOB, source]), timed(job(source, out))) for _ in range(3)]
     plain, unchanged = map(statistics.median, zip(*pairs, strict=True))
     assert counts(out)["unchanged"] == products
     print(f"No change: {unchanged:.1f} s, a plain job that hashes the text {plain:.1f} s: {unchanged / plain:.2f}x")
 
     before, changed = revsum.load(out), random.Random(0).sample(range(products), products // 100)
     catalogue.add_reviews(source, changed)
-    took, after = seconds(job(source, out)), revsum.load(out)
+    took, after = timed(job(source, out)), revsum.load(out)
     rewritten = after.index[(after.generated_at != before.generated_at) & (after.status == "ok")]
     assert set(rewritten) <= set(changed)
     assert len(rewritten) == counts(out)["generated"] > 0
@@ -73,7 +69,7 @@ def nights(folder, reviews, products):
 
 
 def huge(folder, reviews):
-    took = seconds(job(catalogue.write(folder / "huge", reviews, 1), folder / "out-huge"))
+    took = timed(job(catalogue.write(folder / "huge", reviews, 1), folder / "out-huge"))
     assert counts(folder / "out-huge")["generated"] == 1
     print(f"One product with {reviews:,} reviews: {took:.0f} s")
 
@@ -81,15 +77,15 @@ def huge(folder, reviews):
 def kills(folder, times):
     """Each trial starts from last night's output, and kills the driver, the JVM or a worker at a random moment."""
     source, start, out = catalogue.write(folder / "kills", 20_000, 1000), folder / "out-start", folder / "out-kills"
-    seconds(job(source, start))
+    timed(job(source, start))
     catalogue.add_reviews(source, range(0, 1200, 2))
-    command = job(source, shutil.copytree(start, out), "--set", "checkpoint.products=150", "--set", QUICK_START)
-    span, choose = seconds(command), random.Random(0)
+    night = job(source, shutil.copytree(start, out), "--set", "checkpoint.products=150", "--set", QUICK_START)
+    span, choose = timed(night), random.Random(0)
     old, new, resumed, killed = rows(start), rows(out), 0, []
     while len(killed) < times:
         shutil.rmtree(out)
         shutil.copytree(start, out)
-        driver = psutil.Popen(command, **QUIET)
+        driver = psutil.Popen(night, **QUIET)
         time.sleep(span * choose.random() ** 0.5)  # more often late, when there is something to lose
         with suppress(psutil.NoSuchProcess):
             if driver.poll() is None:
@@ -100,7 +96,7 @@ def kills(folder, times):
                 killed.append(kind)
         driver.wait()
         assert rows(out) in (old, new)
-        seconds(command)
+        timed(night)
         assert rows(out) == new
         resumed += counts(out)["resumed"] > 0
     tally = ", ".join(f"{killed.count(kind)} {kind}" for kind in sorted(set(killed)))

@@ -2,7 +2,8 @@
 
 import statistics
 
-from runs import Study, table
+from measure import table
+from runs import Study
 
 from revsum.evaluation.graphs import read_graphs
 from revsum.evaluation.opinions import read_opinions

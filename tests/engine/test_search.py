@@ -86,7 +86,7 @@ def second_step_logits(runner, sources):
         beams = runner.model.prefill(sources, 2, 4)
         rows = torch.full((2 * len(sources),), 2, device=runner.device)
         runner.model.step(beams, rows)
-        beams.follow(torch.zeros(len(sources), 2, dtype=torch.long, device=runner.device), None)
+        beams.follow(torch.zeros(len(sources), 2, dtype=torch.long, device=runner.device))
         return runner.model.step(beams, rows * 0)[:, :1000].float().cpu()
 
 

@@ -5,9 +5,12 @@ import pytest
 import torch
 
 from revsum import Summarizer
+from revsum.config import Decoding
+from revsum.engine.teams import use_threads
 from revsum.errors import ConfigError, InputError
 from revsum.evaluation.scores import aspect_recall
 from revsum.opinions.prose import is_clean
+from revsum.opinions.selection import Reading
 from tests.reviews import made_up, sample, sample_by_product
 
 
@@ -90,3 +93,35 @@ def test_frequent_aspects_are_recalled_whatever_the_batch(fast, summaries):
     )
     assert asked > max(85, unasked + 20)
     assert fast.summarize(products[3:4], ["auto"]) == results[3:4]
+
+
+def test_the_shortlist_holds_every_word_of_the_reviews_and_no_other_products(fast):
+    writer, reviews = (
+        fast.writer,
+        [["Quokka-proof ZIPPERS on my theremin. " + "Fine. " * 70 + "Naïve xylophones."], ["Ok."]],
+    )
+    listed = writer.runner.model.shortlist([writer._request(Reading(texts, 0)).words for texts in reviews])
+    own, other = (set(tokens) for tokens in listed.tokens.tolist())
+    for word in ("Quokka", "quokka", "zippers", "theremin", "naïve", "xylophones"):
+        assert set(writer.layout.spelt(word)) <= own
+    assert not set(writer.layout.spelt("quokka zippers theremin xylophones")) <= other
+    assert len(own) < 9000
+
+
+def test_with_a_shortlist_scores_do_not_depend_on_the_batch(fast):
+    writer, decoding = fast.writer, Decoding(min_tokens=10, max_tokens=24)
+    texts = [review["text"] for own in sample_by_product().values() for review in own]
+    requests = [
+        writer._request(Reading(own, 0))._replace(min_tokens=10) for own in (texts[:1], texts[5::7], texts[9:12])
+    ]
+    together = writer.runner.generate(requests, decoding, writer.guide)
+    assert [writer.runner.generate([request], decoding, writer.guide)[0] for request in requests] == together
+
+
+def test_teams_of_threads_give_the_summaries_and_evidence_of_one_in_order(fast):
+    products = [own[:3] for own in sample_by_product().values()][:5]
+    use_threads(2)
+    together = fast.summarize(products)
+    assert (fast.writer.runner.batcher.sharers, torch.get_num_threads()) == (2, 2)
+    alone = [fast.summarize([product])[0] for product in products]
+    assert [(one.text, one.sentences) for one in together] == [(one.text, one.sentences) for one in alone]

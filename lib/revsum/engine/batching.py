@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import torch
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -14,6 +15,8 @@ class Batcher:
 
     def __init__(self, tokens: int) -> None:
         self.tokens = tokens
+        self.sharers = 1
+        """The threads that each hold a batch."""
 
     def map(self, run: Callable[[list[int]], list[Result]], costs: Sequence[int]) -> list[Result]:
         """Calls `run` on batches of indexes into `costs`, and returns its results in the order of `costs`."""
@@ -33,9 +36,10 @@ class Batcher:
         return [results[index] for index in range(len(costs))]
 
     def _next_batch(self, waiting: list[int], start: int, costs: Sequence[int], remaining: int) -> list[int]:
-        even_share = remaining / math.ceil(remaining / self.tokens)  # so that the last batch is not a small one
+        most = max(1, self.tokens // self.sharers)
+        even_share = remaining / math.ceil(remaining / most)  # so that the last batch is not a small one
         end, size = start + 1, costs[waiting[start]]
-        while end < len(waiting) and size < even_share and size + costs[waiting[end]] <= self.tokens:
+        while end < len(waiting) and size < even_share and size + costs[waiting[end]] <= most:
             size += costs[waiting[end]]
             end += 1
         return waiting[start:end]

@@ -46,7 +46,7 @@ class Floating:
         memory.kv[:, products] = self._padded(kv, memory.real[products])
 
     def attend_memory(self, q: Tensor, memory: Memory, beams: Beams) -> Tensor:
-        (queries,) = self._in_cache_order(q, beams, len(memory.real))
+        (queries,) = self._by_head(_in_cache_order(q.unflatten(0, (len(beams.live), -1)), beams, len(memory.real)))
         k, v = memory.kv
         return _attend(queries, k, v, memory.real[:, None, None])[beams.live].flatten(0, 1)
 
@@ -54,19 +54,13 @@ class Floating:
         return self._zeros(2, products, self.heads, tokens, beams, self.head_width)
 
     def attend_history(self, qkv: Tensor, history: Tensor, beams: Beams) -> Tensor:
-        products, width, length = history.shape[1], history.shape[4], beams.position + 1
-        split = self._in_cache_order(qkv, beams, products)
-        history[:, :, :, beams.position] = split[1:]
-        own = torch.ones(products, width, length, width, dtype=torch.bool, device=self.device)
-        own[beams.live] = beams.own_past()
-        k, v = history[:, :, :, :length].flatten(3, 4)
-        return _attend(split[0], k, v, own.flatten(2)[:, None])[beams.live].flatten(0, 1)
-
-    def _in_cache_order(self, x: Tensor, beams: Beams, products: int) -> Tensor:
-        """Finished products keep their place, with zeros: that costs less than moving the caches."""
-        spread = self._zeros(products, beams.ancestry.shape[1], x.shape[1])
-        spread[beams.live] = x.view(len(beams.live), -1, x.shape[1])
-        return self._by_head(spread)
+        """Over the whole cache, with a mask, so that every step has the same shapes."""
+        products = history.shape[1]
+        split = self._by_head(_in_cache_order(qkv.unflatten(0, (len(beams.live), -1)), beams, products))
+        history.index_copy_(3, beams.position, split[1:, :, :, None])
+        own = _in_cache_order(beams.own_past(), beams, products).flatten(2)
+        k, v = history.flatten(3, 4)
+        return _attend(split[0], k, v, own[:, None])[beams.live].flatten(0, 1)
 
     def _padded(self, x: Tensor, real: Tensor) -> Tensor:
         spread = self._zeros(*real.shape, x.shape[1])
@@ -86,3 +80,8 @@ class Floating:
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
     return functional.scaled_dot_product_attention(q, k, v, attn_mask=mask).transpose(1, 2).flatten(2)
+
+
+def _in_cache_order(x: Tensor, beams: Beams, products: int) -> Tensor:
+    """Finished products keep their place, with ones: that costs less than moving the caches."""
+    return x if len(x) == products else x.new_ones(products, *x.shape[1:]).index_copy_(0, beams.live, x)

@@ -9,10 +9,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from revsum.models.interfaces import padded_vocabulary
+from revsum.engine.scores import Scores
+from revsum.models.interfaces import NO_TOKEN, padded_vocabulary
 from revsum.opinions.words import FUNCTION_WORDS, singular
 
 _NEAR_TOKENS, _NEAR_PENALTY, _FAR_PENALTY = 8, 8.0, 1.0
@@ -27,45 +29,48 @@ class ProseGuide:
         size = padded_vocabulary(vocabulary)
 
         def matching(pattern: str) -> Tensor:
-            found = [bool(re.search(pattern, piece)) for piece in pieces]
+            found = list(map(bool, map(re.compile(pattern).search, pieces)))
             return torch.tensor(found + [False] * (size - len(found)), device=device)
 
         self.eos = eos
-        self.spellings = _spellings(pieces, size).to(device)
+        self._spellings = _spellings(pieces, size)
+        self.spellings = self._spellings.to(device)
         self.ends_sentence = matching(r"[.!?][\"')]?$")
         self.ends_in_letter = matching(r"[A-Za-z]$")
         self.glued = matching(r"^[A-Za-z]")
 
-    def penalize(self, scores: Tensor, written: Tensor) -> None:
-        tokens = self.spellings[written]  # [rows, tokens so far, spellings]
-        before = scores.gather(1, tokens.flatten(1)).view_as(tokens)
-        scores.scatter_(1, tokens.flatten(1), (before - _FAR_PENALTY).flatten(1))
-        scores.scatter_(1, tokens[:, -_NEAR_TOKENS:].flatten(1), (before[:, -_NEAR_TOKENS:] - _NEAR_PENALTY).flatten(1))
-        scores[:, self.eos].masked_fill_(~self.ends_sentence[written[:, -1]], -torch.inf)
+    def kin(self, tokens: Sequence[int]) -> list[int]:
+        """The tokens of the same words in another case or number."""
+        return [token for token in self._spellings[torch.tensor(tokens)].unique().tolist() if token != NO_TOKEN]
 
-    def reward(self, scores: Tensor, written: Tensor, wanted: Tensor) -> None:
+    def penalize(self, scores: Scores, written: Tensor) -> None:
+        tokens = self.spellings[written]  # [rows, tokens, spellings]
+        scores.add_to_each(tokens.flatten(1), -_FAR_PENALTY)
+        scores.add_to_each(tokens[:, -_NEAR_TOKENS:].flatten(1), _FAR_PENALTY - _NEAR_PENALTY)
+        scores.add(self.eos, torch.where(self.ends_sentence[written[:, -1]], 0.0, -torch.inf))
+
+    def reward(self, scores: Scores, written: Tensor, wanted: Tensor) -> None:
         """A nudge, not a constraint: a word still goes only where the model finds that it fits."""
-        unused = scores.shape[1] - 1
         said = torch.cat([written, self.spellings[written].flatten(1)], dim=1)
-        missing = wanted.where((wanted >= 0) & ~(wanted[:, :, None] == said[:, None]).any(-1), unused)
-        scores.scatter_(1, missing, scores.gather(1, missing) + _WANTED_REWARD)
-        scores[:, self.eos] -= _WANTED_REWARD * (missing != unused).any(-1)
+        missing = wanted.masked_fill((wanted[:, :, None] == said[:, None]).any(-1), NO_TOKEN)
+        scores.add_to_each(missing, _WANTED_REWARD)
+        scores.add(self.eos, -_WANTED_REWARD * (missing != NO_TOKEN).any(-1))
 
     def dislikes(self, tokens: Tensor, scores: Tensor, written: Tensor) -> Tensor:
         return self.ends_in_letter[written[:, -1:]] & self.glued[tokens] & (scores < _LIKELY)
 
 
 def _spellings(pieces: Sequence[str], size: int) -> Tensor:
-    """For each token that starts a content word, the tokens for that word; the rest is the last, unused, token."""
+    """For each token that starts a content word, the tokens for that word; the rest is `NO_TOKEN`."""
     families = defaultdict(list)
     for token, piece in enumerate(pieces):
         word = piece.strip().lower()
         if len(word) > 2 and word.isalpha() and word not in FUNCTION_WORDS:
             families[singular(word)].append(token)
-    table = [[size - 1] * _SPELLINGS] * size
+    table = np.full((size, _SPELLINGS), NO_TOKEN)
     for family in families.values():
         family.sort(key=lambda token: not pieces[token].startswith(" "))
         for token in family:
             if not pieces[token][0].islower():
-                table[token] = (family + [size - 1] * _SPELLINGS)[:_SPELLINGS]
-    return torch.tensor(table)
+                table[token, : len(family)] = family[:_SPELLINGS]
+    return torch.from_numpy(table)

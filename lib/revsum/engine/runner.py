@@ -1,19 +1,20 @@
 """A model on a device, with the precision and the batch size that suit it."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
 from revsum.config import Decoding, Engine
-from revsum.engine.batching import Batcher
+from revsum.engine import graphs
+from revsum.engine.batching import Batcher, Item, Result
 from revsum.engine.devices import choose_device, choose_precision, release_freed_memory
 from revsum.engine.floating import Floating
-from revsum.engine.search import Guide, Hypothesis, Request, beam_search
+from revsum.engine.search import Guide, Hypothesis, Repeat, Request, beam_search
 from revsum.models.encoder_decoder import EncoderDecoder
-from revsum.models.interfaces import Arithmetic, Aside, Generator, Source
+from revsum.models.interfaces import NO_TOKEN, Arithmetic, Aside, Generator, Source, padded_rows
 from revsum.models.shape import Shape
 from revsum.models.weights import Weights
 from revsum.opinions.input_format import Segment
@@ -28,14 +29,26 @@ class Runner:
         self.ops, self.precision = arithmetic(shape, settings)
         self.device, self.model = self.ops.device, _model(shape, weights, self.ops)
         self._has_int8_cache = self.precision == "int8" and not shape.is_causal
+        self.repeat: Repeat | None = None
+        if self.device.type == "cuda" and not shape.is_causal:
+            self.repeat = functools.partial(graphs.replay, self.device) if settings.graphs else graphs.eagerly
         release_freed_memory()
         self.batcher = Batcher(settings.batch_tokens or self._batch_tokens(shape))
+
+    def share(self, work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
+        """Runs `work`, which may call `generate`, on parts of the items at once, where that is quicker."""
+        if not self._has_int8_cache:
+            return work(items)
+        from revsum.engine import teams
+
+        self.batcher.sharers = teams.teams_for(len(items))
+        return teams.share(work, items, self.batcher.sharers)
 
     def generate(
         self, requests: Sequence[Request], settings: Decoding, guide: Guide | None = None
     ) -> list[list[Hypothesis]]:
         def run(batch: list[int]) -> list[list[Hypothesis]]:
-            return beam_search(self.model, [requests[index] for index in batch], settings, guide)
+            return beam_search(self.model, [requests[index] for index in batch], settings, guide, self.repeat)
 
         # Beside int8 keys and values of the source, those of a written token take twice the room.
         written = settings.beams * settings.max_tokens * (2 if self._has_int8_cache else 1)
@@ -45,7 +58,9 @@ class Runner:
     def loss(self, source: Source, targets: Sequence[Segment]) -> float:
         """The summed negative log-likelihood of the targets."""
         steps = self._forced([source], targets)
-        return sum(cross_entropy(logits, tokens, ignore_index=-1, reduction="sum").item() for logits, tokens in steps)
+        return sum(
+            cross_entropy(logits, tokens, ignore_index=NO_TOKEN, reduction="sum").item() for logits, tokens in steps
+        )
 
     @torch.inference_mode()
     def next_logits(
@@ -58,7 +73,7 @@ class Runner:
         """For each source, the logits of some tokens to follow its prompt. `aside` takes a batch's indexes."""
 
         def run(batch: list[int]) -> list[Tensor]:
-            targets = [[*prompts[index], -1] for index in batch]
+            targets = [[*prompts[index], NO_TOKEN] for index in batch]
             steps = self._forced([sources[index] for index in batch], targets, aside(batch) if aside else None)
             found = torch.stack([logits[:, among] for logits, _ in steps]).cpu()
             return [found[len(prompts[index]), row] for row, index in enumerate(batch)]
@@ -68,14 +83,14 @@ class Runner:
     def _forced(
         self, sources: Sequence[Source], targets: Sequence[Segment], aside: Aside | None = None
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Each target is a beam that is forced along its tokens. Yields logits, and the tokens or -1 past an end."""
-        labels = pad_sequence([torch.tensor(target) for target in targets], padding_value=-1).to(self.device)
+        """Each target is a beam that is forced along its tokens. Yields logits, and the tokens, if any are left."""
+        labels = padded_rows(targets).T.to(self.device)
         width = len(targets) // len(sources)
         beams = self.model.prefill(sources, width, len(labels) + 1)
         beams.aside, tokens = aside, torch.full_like(labels[0], self.model.start)
         for expected in labels:
             yield self.model.step(beams, tokens).float(), expected
-            beams.follow(torch.arange(width, device=self.device).expand(len(sources), -1), None)
+            beams.follow(torch.arange(width, device=self.device).expand(len(sources), -1))
             tokens = expected.clamp(min=0)
 
     def _batch_tokens(self, shape: Shape) -> int:

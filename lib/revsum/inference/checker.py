@@ -66,8 +66,7 @@ class Checker:
         for batch in _batches(len(pairs)):
             aspects = [located(clean(text), aspect) for text, aspect in pairs[batch]]
             read = self.encode(text for text, _ in aspects)
-            shares, picks = self.heads.polarities([(read[text], span) for text, span in aspects]).softmax(-1).max(-1)
-            found += [(POLARITIES[pick], round(share, 6)) for pick, share in zip(picks, shares.tolist(), strict=True)]
+            found += likeliest(self.heads.polarities([(read[text], span) for text, span in aspects]).softmax(-1))
         return found
 
     def alerts(self, reviews: Sequence[str]) -> list[Alert]:
@@ -84,6 +83,11 @@ class Checker:
                     confirmed.append((round(share, 6), Alert(KINDS[kind], index, quote)))
         surest = {alert[:2]: alert for _, alert in sorted(confirmed)}
         return sorted(surest.values(), key=lambda alert: (KINDS.index(alert.kind), alert.review))
+
+
+def likeliest(probabilities: Tensor) -> list[tuple[str, float]]:
+    shares, picks = (part.tolist() for part in probabilities.max(-1))
+    return [(POLARITIES[pick], round(share, 6)) for pick, share in zip(picks, shares, strict=True)]
 
 
 def _batches(count: int) -> Iterator[slice]:

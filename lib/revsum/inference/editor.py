@@ -51,8 +51,9 @@ class Editor:
             return CONTRADICTORY if evidence and evidence.contradicts(sentence, earlier) else None
 
         # Under a query, covering its aspects counts for more than the firmness of the support.
+        polished = functools.cache(lambda firmly: polish(parts, functools.partial(fault, firmly), reading.query))
         for firmly, share in [(not reading.query, _LEAST_FIRM_SHARE), (False, _LEAST_SHARE)]:
-            kept, faults = polish(parts, functools.partial(fault, firmly), reading.query)
+            kept, faults = polished(firmly)
             if sum(map(len, kept)) > share * len(drafts[0]):
                 return replace(_summary(kept, evidence, reading), faults=faults)
         return replace(cited(lexrank(reading.texts), reading, self._checker), faults=faults, fell_back=True)

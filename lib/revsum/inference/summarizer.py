@@ -120,6 +120,9 @@ class Summarizer:
 
     def write(self, readings: Sequence[Reading]) -> list[Summary]:
         """Summarises reviews that are already selected. A product that makes the model fail, fails alone."""
+        return self.writer.runner.share(self._write, readings) if self.writer else self._write(readings)
+
+    def _write(self, readings: Sequence[Reading]) -> list[Summary]:
         try:
             fitted = map(self.writer.fit, readings) if self.writer else readings
             asked = [replace(r, query=answerable(r.query, r.texts, self.lexicon)) for r in fitted]
@@ -130,7 +133,7 @@ class Summarizer:
         except Exception as error:
             if len(readings) > 1:
                 middle = len(readings) // 2
-                return self.write(readings[:middle]) + self.write(readings[middle:])
+                return self._write(readings[:middle]) + self._write(readings[middle:])
             _log.warning("The model failed on a product.", exc_info=True)
             return [Summary(None, FAILED, error=f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")]
 

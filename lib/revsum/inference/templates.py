@@ -8,6 +8,7 @@ from torch import Tensor
 from revsum.config import Config
 from revsum.engine.runner import Runner
 from revsum.errors import ModelError
+from revsum.inference.checker import likeliest
 from revsum.inference.parser import Graphs
 from revsum.models import store
 from revsum.models.encoder_decoder import EncoderDecoder
@@ -31,10 +32,7 @@ class Templates:
         self, pairs: Sequence[tuple[str, str]], given: Sequence[Graph | None] = ()
     ) -> list[tuple[str, float]]:
         """For each text and aspect, the likeliest polarity and its probability."""
-        if not pairs:
-            return []
-        shares, picks = self.probabilities(pairs, given).max(-1)
-        return [(POLARITIES[pick], round(share, 6)) for pick, share in zip(picks, shares.tolist(), strict=True)]
+        return likeliest(self.probabilities(pairs, given)) if pairs else []
 
     def probabilities(self, pairs: Sequence[tuple[str, str]], given: Sequence[Graph | None] = ()) -> Tensor:
         """[pairs, polarities]."""

@@ -1,5 +1,7 @@
 """From the reviews to read to drafts of a summary, with a neural model."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +11,7 @@ from revsum.engine.runner import Runner
 from revsum.engine.search import Request
 from revsum.errors import ConfigError
 from revsum.models import store
+from revsum.models.interfaces import Source
 from revsum.models.weights import open_model
 from revsum.opinions.aspects import mentions_any, mentions_first
 from revsum.opinions.cleaning import clean
@@ -18,6 +21,7 @@ from revsum.opinions.words import singular
 
 _SOURCE_TOKENS_PER_TOKEN = 4  # a summary that must outrun short reviews makes things up
 _TOKENS_PER_ASPECT = 16
+_WORD = re.compile(r"\w+")
 
 
 class Writer:
@@ -58,10 +62,18 @@ class Writer:
     def _request(self, reading: Reading) -> Request:
         query, source = reading.query, self.layout.source(reading.texts)
         shortest = min(self.decoding.min_tokens, sum(map(len, source)) // _SOURCE_TOKENS_PER_TOKEN)
-        if not query:
-            return Request(self.layout.asking(source, ()), shortest)
-        for index, text in enumerate(reading.texts):
-            if len(source[index]) == self.layout.review_tokens:
-                (source[index],) = self.layout.source([mentions_first(clean(text), query)])
+        if query:
+            shortest = min(shortest, _TOKENS_PER_ASPECT * (len(query) + 1))
+            for index, text in enumerate(reading.texts):
+                if len(source[index]) == self.layout.review_tokens:
+                    (source[index],) = self.layout.source([mentions_first(clean(text), query)])
         wanted = self.layout.first_tokens([word for aspect in query for word in aspect.split()])
-        return Request(self.layout.asking(source, query), min(shortest, _TOKENS_PER_ASPECT * (len(query) + 1)), wanted)
+        source = self.layout.asking(source, query)
+        return Request(source, shortest, wanted, self._words(source, reading) if self.decoding.shortlist else None)
+
+    def _words(self, source: Source, reading: Reading) -> list[int]:
+        """The tokens read, and those of each word of the reviews as it would stand in a sentence."""
+        own = {word for text in [*reading.query, *map(clean, reading.texts)] for word in _WORD.findall(text)}
+        spelt = [self.layout.spelt(form) for form in own | {word.lower() for word in own}]
+        tokens = [*itertools.chain(*source, *spelt)]
+        return [*tokens, *self.guide.kin(tokens)]

@@ -5,17 +5,17 @@ the engine's: a product's beams share one copy of its prompt, and no cache is re
 """
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
-from transformers.pytorch_utils import Conv1D
 
 from revsum.models.cross_attention import CrossAttention, hooked
 from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary, project_rows
+from revsum.models.linear import linear_layers
 from revsum.models.shape import Shape, causal_class
 from revsum.models.weights import Weights
 
@@ -32,14 +32,6 @@ def _attention(
 
 
 AttentionInterface.register("revsum", _attention)
-
-
-def linear_layers(model: nn.Module) -> Iterator[tuple[str, Any, Tensor, Tensor]]:
-    """Each with its name, its weight [outputs, inputs] and its bias."""
-    for name, layer in model.named_modules():
-        if isinstance(layer, nn.Linear | Conv1D):
-            weight = layer.weight.data if isinstance(layer, nn.Linear) else layer.weight.data.T.contiguous()
-            yield name, layer, weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.data
 
 
 def new_cross_attention(shape: Shape) -> nn.ModuleList:
@@ -74,11 +66,14 @@ class DecoderOnly:
             history.append((len(prompt), self._read(prompt, beams * max_tokens, memory[-1])[1]))
         return Beams.first(len(sources), beams, max_tokens, self.ops.device, memory, history)
 
+    def shortlist(self, words: Sequence[Sequence[int]]) -> None:
+        """Nothing says which tokens of its vocabulary are the common ones."""
+
     def step(self, beams: Beams, tokens: Tensor) -> Tensor:
         """A product's cache is its prompt, and then all its beams' tokens, position by position."""
         live, width = beams.live.tolist(), beams.ancestry.shape[1]
         prompts, caches = zip(*(beams.history[product] for product in live), strict=True)
-        own = beams.own_past().flatten(2)
+        own = beams.own_past()[:, :, : int(beams.position) + 1].flatten(2)
         masks = [pad(mask, (prompt, 0), value=True) for mask, prompt in zip(own, prompts, strict=True)]
 
         def attend(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm, pad
 
+from revsum.models.head import Head
 from revsum.models.interfaces import Arithmetic, Beams, Source, padded_vocabulary
 from revsum.models.shape import Shape
 from revsum.models.weights import Weights
@@ -91,9 +92,10 @@ class EncoderDecoder:
         self.shape, self.ops = shape, ops
         self.start, self.bos, self.eos = shape.start, shape.bos, shape.eos
         spare = padded_vocabulary(shape.vocabulary) - shape.vocabulary
-        embeddings = pad(weights.embeddings(), (0, 0, 0, spare))
+        embeddings = pad(weights.embeddings(), (0, 0, 0, spare)).to(ops.device, ops.dtype)
         bias = weights["final_logits_bias"][0] if "final_logits_bias" in weights else torch.zeros(shape.vocabulary)
-        self.head = ops.linear(embeddings, pad(bias, (0, spare), value=-torch.inf))
+        self.head = Head(embeddings, bias, weights.vocabulary, ops)
+        self.shortlist = self.head.shortlist
         self.encoder = Encoder(shape, weights, "encoder", embeddings, ops)
         self.decoder = _Stack(weights, "decoder", shape.decoder_layers, ops)
 
@@ -118,7 +120,7 @@ class EncoderDecoder:
             x = layer.cross_norm(ops.project(layer.cross_out, attended), x)
             x = beams.aside(index, x) if beams.aside else x
             x = layer.final_norm(layer.after_feed_forward(ops.feed_forward(layer.up, layer.down, x)), x)
-        return ops.project(self.head, x)
+        return self.head(x, beams)
 
 
 def runs(lengths: Sequence[int], budget: int) -> Iterator[slice]:

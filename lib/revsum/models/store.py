@@ -54,6 +54,8 @@ class AdapterInfo(BaseModel):
     stages: list[dict[str, Any]] = []
     lexicon: list[str] = []
     """The aspects that its training queries were made of; empty if it follows no query."""
+    vocabulary: list[int] = []
+    """The tokens of its training summaries, if those were many enough to show what it writes."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Adapter:
 
     @property
     def digest(self) -> str:
-        read = self.info.model_dump_json(include={"base_digest", "review_tokens", "lexicon"}) + json.dumps(self.config)
+        decisive = {"base_digest", "review_tokens", "lexicon", *(["vocabulary"] if self.info.vocabulary else [])}
+        read = self.info.model_dump_json(include=decisive) + json.dumps(self.config)
         return hashlib.sha256(read.encode() + self.weights).hexdigest()[:12]
 
 

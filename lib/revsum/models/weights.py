@@ -43,7 +43,7 @@ class Weights:
     def __init__(self, base: BaseFiles, adapter: Adapter) -> None:
         if base_digest(base) != adapter.info.base_digest:
             raise ModelError(f"The adapter was trained on {adapter.info.base}, and the base given has other weights.")
-        self.base, self.has_added = base, adapter.has_added_layers
+        self.base, self.has_added, self.vocabulary = base, adapter.has_added_layers, adapter.info.vocabulary
         with _open(base) as file:
             self.names = {_WRAPPERS.sub("", name): name for name in file.offset_keys()}
         tensors, is_lora = _tensors(adapter.weights), adapter.config.get("peft_type") not in (BOTTLENECK, FULL)

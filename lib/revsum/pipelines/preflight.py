@@ -8,6 +8,14 @@ from revsum.errors import ConfigError, InputError
 from revsum.spark.readers import may_be_table
 from revsum.storage import S3, Location, locate
 
+_SMALL_BYTES = 2 << 20
+
+
+def is_small(uris: Sequence[str]) -> bool:
+    """Whether all are files of this machine, with some thousands of reviews in all."""
+    paths = [str(locate(uri)) for uri in uris]
+    return all(map(os.path.isfile, paths)) and sum(map(os.path.getsize, paths)) <= _SMALL_BYTES
+
 
 def check_inputs(uris: Sequence[str], output: Location, base_model: str | None) -> None:
     for uri in uris:

@@ -8,7 +8,7 @@ from pyspark.sql import SparkSession
 
 from revsum.config import Config
 from revsum.errors import InputError, RevsumError, StorageError
-from revsum.pipelines.preflight import check_inputs
+from revsum.pipelines.preflight import check_inputs, is_small
 from revsum.publishing.draft import Draft
 from revsum.publishing.guards import check_products, check_query
 from revsum.publishing.manifest import Outcome, Stopwatch, manifest
@@ -16,7 +16,7 @@ from revsum.publishing.output import Output
 from revsum.spark import parts, readers, snapshots
 from revsum.spark.catalogue import Catalogue
 from revsum.spark.failures import explained
-from revsum.spark.generation import Generation
+from revsum.spark.generation import Generation, loading_meanwhile
 from revsum.spark.layouts import Layout
 from revsum.spark.progress import following_tasks
 from revsum.spark.rows import product_names
@@ -47,7 +47,7 @@ def summarize(request: Request, config: Config) -> Outcome:
             root.check_writable()
         draft = Draft(output)
         try:
-            with session(config.spark, uses_s3) as spark:
+            with session(config.spark, uses_s3, is_small(sources)) as spark:
                 return _run(spark, request, config, model, draft)
         except RevsumError as error:
             # The winner of a race clears away the loser's work, which then fails in any number of ways.
@@ -73,7 +73,8 @@ def _run(spark: SparkSession, request: Request, config: Config, model: ModelFile
             plan = snapshots.plan(catalogue, previous, parts.committed(spark, draft), None)
             return Outcome(None, {"products": survey.products, "would_summarise": plan.pending})
         draft.begin()
-        with following_tasks("Selecting", spark.sparkContext):
+        changed = survey.products - survey.unchanged
+        with following_tasks("Selecting", spark.sparkContext), loading_meanwhile(spark, model, config, changed):
             plan = snapshots.plan(catalogue, previous, parts.committed(spark, draft), draft.work / "prepared")
         clock.lap("select")
 

@@ -2,8 +2,9 @@
 
 import functools
 import json
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
@@ -20,6 +21,25 @@ from revsum.spark.shipping import ModelFiles
 from revsum.spark.tasks import Capacity, spread
 
 
+@contextmanager
+def loading_meanwhile(spark: SparkSession, model: ModelFiles, config: Config, products: int) -> Iterator[None]:
+    """Where one worker will do, it loads the model while Spark plans. A small job is little more than those two."""
+    context = spark.sparkContext
+
+    def load() -> None:
+        from revsum.spark.udfs import summarizing
+
+        capacity = Capacity.of(context, config, products, 0)
+        if capacity.is_capped and capacity.workers == 1:
+            udf = summarizing(config, model.ship(context), True, capacity, context.accumulator(0))
+            spark.range(1, numPartitions=1).select(udf(F.lit("{}"))).collect()
+
+    with ThreadPoolExecutor(1) as pool:
+        if products and model.adapter:
+            pool.submit(load)  # if it fails, so will the job's own try, which reports it
+        yield
+
+
 class Generation:
     def __init__(self, spark: SparkSession, model: ModelFiles, config: Config, products: int, summaries: int) -> None:
         """Of the `products`, so many need a summary, and the rest only their aspects and alerts."""
@@ -30,7 +50,7 @@ class Generation:
         self.errors: list[str] = []
         self._newly_failed = 0
         self._done = self.context.accumulator(0)
-        base_bytes = sum(file.stat().st_size for file in model.base().values()) if summaries else 0
+        base_bytes = sum(file.stat().st_size for file in model.base.values()) if summaries else 0
         self._capacity = functools.partial(Capacity.of, self.context, config, products, base_bytes)
         self._first_capacity = self._capacity()
 

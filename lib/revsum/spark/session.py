@@ -31,6 +31,10 @@ _SQL = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
 }
+_FOR_A_SMALL_JOB = {  # which is over before compiled code would pay
+    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m",
+    "spark.sql.codegen.wholeStage": "false",
+}
 _GPU_REQUEST = re.compile(r"spark\.\w+\.resource\.gpu\.")
 
 
@@ -43,9 +47,11 @@ def jvm(spark: SparkSession) -> Any:
 
 
 @contextmanager
-def session(settings: Spark, uses_s3: bool) -> Iterator[SparkSession]:
+def session(settings: Spark, uses_s3: bool, is_small: bool = False) -> Iterator[SparkSession]:
     """A session of the job's own, so that its SQL settings leak nowhere. Stops Spark only if it started it."""
     given = {key: str(value).lower() if isinstance(value, bool) else value for key, value in settings.conf.items()}
+    if is_small and not (SparkContext._gateway or _is_submitted() or settings.master):
+        given = _FOR_A_SMALL_JOB | given
     running = SparkContext._active_spark_context
     context = running or _start(settings, given, uses_s3)
     try:
@@ -63,9 +69,12 @@ def session(settings: Spark, uses_s3: bool) -> Iterator[SparkSession]:
                 context.stop()
 
 
+def _is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
 def _start(settings: Spark, given: dict[str, str], uses_s3: bool) -> SparkContext:
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    if not submitted:
+    if not _is_submitted():
         _launch(settings, given, uses_s3)
     SparkContext._ensure_initialized()
     conf = SparkConf().setAll(list(given.items()))

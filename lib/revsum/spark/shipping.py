@@ -1,5 +1,6 @@
 """A model's files, brought to every executor by the driver, so that no executor needs the hub."""
 
+import functools
 import hashlib
 import shutil
 import tarfile
@@ -40,6 +41,7 @@ class ModelFiles:
         base = self.adapter.info.model_dump(include={"base", "revision"}) if self.adapter else {}
         return {"name": self.settings.name, "label": self.label, **base, "checker": self.checker}
 
+    @functools.cached_property
     def base(self) -> store.BaseFiles:
         if not self.adapter:
             return {}
@@ -54,7 +56,7 @@ class ModelFiles:
         name = str(folder) if is_local(context.master) else f"revsum-model-{key}"
         if folder.exists():
             return name
-        base = self.base()
+        base = self.base
         folder.mkdir(parents=True)
         try:
             for file, content in self.adapter.files().items():

@@ -16,7 +16,7 @@ from revsum.opinions.baselines import BASELINES
 from revsum.spark.session import is_local
 
 _WORKER_BYTES, _SENTIMENT_BYTES = 3 << 29, 1 << 30  # the first is beside the size of the base's files
-_WORTH_A_WORKER = 8  # products; for fewer, loading another copy of the model costs more than it saves
+_WORTH_A_WORKER = 32  # products; for fewer, another copy of the model saves less than it costs to load
 _PRODUCTS_PER_TASK = {"cpu": 32, "gpu": 1024, "baseline": 4096}  # full batches, and the bar moves every few seconds
 _CHARACTERS_PER_TOKEN, _REVIEW_TOKENS = 4, 128
 

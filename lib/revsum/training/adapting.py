@@ -29,10 +29,12 @@ class Adapting:
         if added := self.added():
             self.model.add_module(store.ADDED, added)
         self._earlier: list[dict[str, Any]] = []
+        self.vocabulary: list[int] = []
         if settings.start:
             start = store.read_adapter(settings.start, settings.task)
             methods.start_from(self.model, start, self.base_digest)
             self._earlier, self.aspects = start.info.stages, self.aspects or start.info.lexicon
+            self.vocabulary = start.info.vocabulary
         self.model.to(device)
 
     def added(self) -> nn.Module | None:
@@ -49,5 +51,6 @@ class Adapting:
             review_tokens=settings.review_tokens,
             stages=[*self._earlier, *history],
             lexicon=self.aspects,
+            vocabulary=self.vocabulary,
         )
         return methods.as_adapter(self.model, settings, info).files()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from revsum.evaluation.opinions import MISCELLANEOUS, Opinion
 from revsum.opinions.graphs import Graph
 from revsum.opinions.input_format import Segment
+from revsum.training.lessons import of_each_text
 
 _SHARE, _LONGEST_SPAN = 0.12, 4  # of the places at which a corruption starts
 _JOINTS = ("but", "but", "and", "though", "while", "")
@@ -24,10 +25,7 @@ def corrupted(segment: Segment, mask: int, chance: random.Random) -> Segment:
 
 def contrasted(opinions: Sequence[Opinion], chance: random.Random) -> list[Opinion]:
     """Joins sentences in twos where they differ in aspects and polarities. Then the aspect matters."""
-    by_text: dict[str, list[Opinion]] = {}
-    for opinion in opinions:
-        by_text.setdefault(opinion.text, []).append(opinion)
-    waiting, found = chance.sample([*by_text.values()], len(by_text)), []
+    waiting, found = of_each_text(opinions, chance), []
     while waiting:
         first = waiting.pop()
         if not (second := next((other for other in waiting if _differ(first, other)), None)):

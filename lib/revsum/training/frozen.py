@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from revsum.engine.quantized import Quantized
-from revsum.models.decoder_only import linear_layers
 from revsum.models.interfaces import project_rows
+from revsum.models.linear import linear_layers
 from revsum.models.shape import Shape
 
 

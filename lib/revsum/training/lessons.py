@@ -36,12 +36,16 @@ def summarised(example: Example, lexicon: Lexicon) -> Group:
     return [*(Lesson(texts, text) for text in example.references), *queried]
 
 
-def by_text(records: Iterable[Record], texts: int) -> list[list[Record]]:
-    """Groups of records with that many different texts, each of which is then encoded once."""
+def of_each_text(records: Iterable[Record], order: random.Random) -> list[list[Record]]:
     together = defaultdict(list)
     for record in records:
         together[record[0]].append(record)
-    mixed = random.Random(0).sample(list(together.values()), len(together))
+    return order.sample(list(together.values()), len(together))
+
+
+def by_text(records: Iterable[Record], texts: int) -> list[list[Record]]:
+    """Groups of records with that many different texts, each of which is then encoded once."""
+    mixed = of_each_text(records, random.Random(0))
     return [[*itertools.chain(*mixed[start : start + texts])] for start in range(0, len(mixed), texts)]
 
 

@@ -15,7 +15,7 @@ from revsum.config import Train
 from revsum.engine.devices import choose_precision, computes_bf16
 from revsum.errors import ModelError
 from revsum.models import store
-from revsum.models.decoder_only import linear_layers
+from revsum.models.linear import linear_layers
 from revsum.models.shape import Shape, causal_class
 
 # Dropout stays on the residual stream alone: inside attention it rules out the fused kernel on a CPU.

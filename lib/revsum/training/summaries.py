@@ -1,5 +1,6 @@
 """The task of writing summaries, with an adapter on BART or on a causal model."""
 
+import torch
 from torch import Tensor, nn
 
 from revsum.config import Stage
@@ -10,12 +11,21 @@ from revsum.publishing.pairs import TRAIN, VALIDATION
 from revsum.training import causal
 from revsum.training.adapting import Adapting
 from revsum.training.batches import Product, summed_loss
+from revsum.training.job import Job
 from revsum.training.lessons import Course, Group, PairStream, summarised
 
 _VALIDATION_PAIRS = 200
+_ENOUGH_FOR_A_SHORTLIST = 1000  # summaries
 
 
 class Summaries(Adapting):
+    def __init__(self, job: Job, device: torch.device) -> None:
+        super().__init__(job, device)
+        examples = job.of_kind([file for stage in job.stages for file in stage.data], Example)
+        texts = {text for one in examples for text in (*one.references, *(answer for _, answer in one.answers))}
+        if not self.shape.is_causal and (self.vocabulary or len(texts) >= _ENOUGH_FOR_A_SHORTLIST):
+            self.vocabulary = sorted(set(self.vocabulary).union(*map(self.layout.target, texts)))
+
     def added(self) -> nn.Module | None:
         return new_cross_attention(self.shape) if self.job.config.train.cross_attention else None
 
