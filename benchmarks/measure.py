@@ -32,7 +32,8 @@ def with_memory(call, *arguments):
 
     def sample():
         with suppress(psutil.Error):
-            samples.append(sum(one.memory_info().rss for one in [own] * (call is not run) + own.children(True)))
+            # A set, since a child that the JVM has just forked shows the JVM's own memory.
+            samples.append(sum({one.memory_info().rss for one in [own] * (call is not run) + own.children(True)}))
 
     def watch():
         while not stop.wait(0.25):

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from revsum.inference.summarizer import Summarizer
     from revsum.publishing.reading import load
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Summarizer", "load", "spark"]
 
 _HOMES = {"Summarizer": "revsum.inference.summarizer", "load": "revsum.publishing.reading"}

@@ -9,9 +9,9 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BartForConditiona
 from transformers.modeling_outputs import BaseModelOutput
 
 from revsum import Summarizer
-from revsum.config import load_config
+from revsum.config import Selection, load_config
 from revsum.models import store
-from revsum.opinions.selection import Reading
+from revsum.opinions.selection import Reading, select
 from revsum.storage import locate
 from revsum.training.batches import Product, Target, summed_loss
 from revsum.training.loop import Trainer
@@ -34,6 +34,28 @@ def test_training_lowers_the_perplexity_and_plots_each_step(tiny):
     assert second < first
     curves = EventAccumulator(str(tiny / "tensorboard")).Reload()
     assert [point.step for point in curves.Scalars("loss")] == list(range(1, 15))
+
+
+def test_many_summaries_give_a_vocabulary_which_a_later_adapter_keeps(recipe, tiny, tmp_path):
+    products = [{"reviews": ["Fine."], "summaries": [f"Lid {at}.", f"Zip {at}."]} for at in range(500)]
+    many = save(tmp_path / "many.jsonl", products)
+    assert train(recipe, tmp_path / "first", f"train.stages.0.data=[{many}]", "train.max_steps=1").code == 0
+    assert train(recipe, tmp_path / "later", f"train.start={tmp_path / 'first'}", "train.max_steps=1").code == 0
+    few, first, later = (
+        store.read_adapter(str(one)).info.vocabulary for one in (tiny, tmp_path / "first", tmp_path / "later")
+    )
+    model = Summarizer.load(tmp_path / "first", {"checks.evidence": False})
+    assert not few
+    assert set(model.writer.layout.target("Zip 499.")) < set(first) < set(later)
+    assert model.summarize([["The lid sticks.", "It is loud.", "It boils fast."]])[0].status == "ok"
+
+
+def test_training_reads_the_reviews_that_the_job_would_select(recipe, tmp_path):
+    reviews = [f"This is the review of buyer {at}." for at in range(40)]
+    for name, given in {"all": reviews, "selected": select(reviews, Selection())[1].texts}.items():
+        file = save(tmp_path / f"{name}.jsonl", [{"reviews": given, "summary": "Fine."}])
+        assert train(recipe, tmp_path / name, f"train.stages.0.data=[{file}]", "train.max_steps=1").code == 0
+    assert store.read_adapter(str(tmp_path / "all")).weights == store.read_adapter(str(tmp_path / "selected")).weights
 
 
 def test_targets_that_share_an_encoder_pass_have_the_loss_of_transformers(tiny_base):
@@ -69,7 +91,7 @@ def test_transformers_opens_an_export(recipe, tmp_path, method):
     loss, tokens = Summarizer.load(tmp_path / "adapter", EXACT).writer.loss(Reading([review]), [summary])
     found = model(**tokenizer(review, text_target=summary, return_tensors="pt")).loss.item()
     assert math.isclose(found, loss / tokens, rel_tol=1e-4)
-    assert model.generation_config.num_beams == 5
+    assert model.generation_config.num_beams == 3
     assert cli("export", "--model", tmp_path / "adapter", "--output", tmp_path / "merged").code == 2
 
 

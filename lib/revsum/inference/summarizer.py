@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from revsum.opinions.results import Summary
 from revsum.opinions.selection import FAILED, OK, Reading, Review, select, text_of
 
 if TYPE_CHECKING:
+    from revsum.engine.batching import Item, Result
     from revsum.inference.checker import Alert, Checker
     from revsum.inference.templates import Templates
     from revsum.inference.writer import Writer
@@ -120,7 +121,11 @@ class Summarizer:
 
     def write(self, readings: Sequence[Reading]) -> list[Summary]:
         """Summarises reviews that are already selected. A product that makes the model fail, fails alone."""
-        return self.writer.runner.share(self._write, readings) if self.writer else self._write(readings)
+        return self.share(self._write, readings)
+
+    def share(self, work: Callable[[Sequence[Item]], list[Result]], products: Sequence[Item]) -> list[Result]:
+        """`work` gives a result for each product that it is handed, and may run in several threads at once."""
+        return self.writer.runner.share(work, products) if self.writer else work(products)
 
     def _write(self, readings: Sequence[Reading]) -> list[Summary]:
         try:

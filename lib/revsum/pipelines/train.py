@@ -2,14 +2,16 @@
 
 import itertools
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from revsum.config import Config, Stage
+from revsum.config import Config, Selection, Stage
 from revsum.errors import ConfigError
-from revsum.evaluation.gold import read_gold
+from revsum.evaluation.gold import Example, read_gold
 from revsum.evaluation.graphs import read_graphs
 from revsum.evaluation.opinions import Opinion, read_opinions
 from revsum.inference.parser import Graphs
+from revsum.opinions.selection import select
 from revsum.pipelines.accuracy import describe_graphs
 from revsum.publishing.pairs import LEXICON, PairFolder
 from revsum.storage import S3_SCHEMES, Location, locate
@@ -22,7 +24,7 @@ _BUILT_PAIRS = "_pairs"
 def train(data: Path, uri: str, config: Config) -> Location:
     output, stages = locate(uri), _stages(data, config)
     files = {*config.train.validation, *config.train.held_out, *(file for stage in stages for file in stage.data)}
-    records = {file: _read(data / file, config.train.task) for file in sorted(files)}
+    records = {file: _read(data / file, config) for file in sorted(files)}
     known = [
         graph for file in (config.train.graph.files if config.train.graph else ()) for graph in read_graphs(data / file)
     ]
@@ -43,10 +45,20 @@ def train(data: Path, uri: str, config: Config) -> Location:
     return output
 
 
-def _read(file: Path, task: str) -> Records:
-    if task == "summaries" or (task == "checker" and ".jsonl" in file.suffixes):
+def _read(file: Path, config: Config) -> Records:
+    if (task := config.train.task) == "summaries":
+        return [_as_read(example, config.selection) for example in read_gold(file)]
+    if task == "checker" and ".jsonl" in file.suffixes:
         return read_gold(file)
     return read_graphs(file) if task == "parser" and ".xml" not in file.suffixes else read_opinions(file)
+
+
+def _as_read(example: Example, settings: Selection) -> Example:
+    """Of more reviews than a summary is written from, those that the job would select."""
+    if len(example.reviews) <= settings.max_reviews:
+        return example
+    texts = select(example.reviews, settings)[1].texts or example.texts[: settings.max_reviews]
+    return replace(example, reviews=[{"text": text} for text in texts], support=[])
 
 
 def _with_graphs(records: dict[str, Records], graphs: Graphs) -> dict[str, Records]:

@@ -6,7 +6,7 @@ import json
 import os
 import socket
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -44,14 +44,24 @@ def _results(products: list[dict[str, Any]], model: Summarizer) -> list[dict[str
     query = model.config.selection.query
     summaries = iter(model.write([_reading(product, query) for product in products if "texts" in product]))
     rows = [_columns(next(summaries)) if "texts" in product else {} for product in products]
-    for product, row in zip(products, rows, strict=True):
-        if "topics" in product:
-            before = model.without_graph
-            row["aspects"] = notes.aspects(product["topics"], model.polarities)
-            row["without_graph"] = model.without_graph - before
-        if "suspects" in product:
-            row["alerts"] = notes.alerts(product["suspects"], model.checker)
-    return rows
+
+    def noted(some: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [_notes(product, model) for product in some]
+
+    # A model of sentiment keeps one count, and one batch's memory.
+    found = noted(products) if model.config.checks.sentiment else model.share(noted, products)
+    return [row | more for row, more in zip(rows, found, strict=True)]
+
+
+def _notes(product: dict[str, Any], model: Summarizer) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    if "topics" in product:
+        before = model.without_graph
+        row["aspects"] = notes.aspects(product["topics"], model.polarities)
+        row["without_graph"] = model.without_graph - before
+    if "suspects" in product:
+        row["alerts"] = notes.alerts(product["suspects"], model.checker)
+    return row
 
 
 def _reading(product: dict[str, Any], query: list[str]) -> Reading:
