@@ -23,7 +23,7 @@ MODELS = {
 }
 EPOCHS_BY_PERCENT = {1: 6, 10: 2, 100: 1}
 REVIEW_TOKENS = 48
-RAW = {"decoding.beams": 5, "decoding.shortlist": False, "decoding.prose_rules": False, "checks.evidence": False}
+RAW = {"decoding.shortlist": False, "decoding.prose_rules": False, "checks.evidence": False}
 
 
 def fewsum(study, split, shops=("amazon", "yelp")):

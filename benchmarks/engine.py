@@ -20,18 +20,19 @@ from revsum.config import load_config
 from revsum.pipelines.export import export
 
 LENGTHS = {"decoding.min_tokens": peers.WRITTEN - 1, "decoding.max_tokens": peers.WRITTEN}
-OURS = {
-    "revsum": {},
-    "revsum, 5 beams": {"decoding.beams": peers.BEAMS},
-    "revsum, 5 beams, no evidence check": {"decoding.beams": peers.BEAMS, "checks.evidence": False},
-}
+OURS = [{}, {"decoding.beams": peers.BEAMS}, {"decoding.beams": peers.BEAMS, "checks.evidence": False}]
 
 
 def compare(model, flags, folder):
     settings = {"engine.device": flags.device, "engine.threads": flags.threads, **LENGTHS}
-    ours = {name: Summarizer.load(model, settings | own) for name, own in OURS.items()}
+    ours = {}
+    for own in OURS:
+        one = Summarizer.load(model, settings | own)
+        ours.setdefault(
+            f"revsum, {one.writer.decoding.width} beams" + ", unchecked" * (not one.config.checks.evidence), one
+        )
     merged = export(str(folder / "merged"), load_config(overrides={"model.name": model}))
-    layout, choose = ours["revsum"].writer.layout, random.Random(0)
+    layout, choose = one.writer.layout, random.Random(0)
     count = 1024 if flags.device == "cuda" else flags.threads * (16 if model == "fast" else 8)
 
     def fresh(count):

@@ -41,12 +41,13 @@ def random_base(name, folder):
 def compare(name, flags, folder):
     model, shape, weights = random_base(name, folder)
     choose, device = random.Random(0), torch.device(flags.device)
+    common = store.read_adapter("fast").info.vocabulary[3:]
     guide = ProseGuide(["."] * shape.vocabulary, shape.vocabulary, shape.eos, device)
 
     def speed(call, count):
         def fresh(count):  # nine tokens in ten are common ones, as in reviews
             def token():
-                return choose.choice(weights.vocabulary[3:]) if choose.random() < 0.9 else choose.randrange(4, 50_000)
+                return choose.choice(common) if choose.random() < 0.9 else choose.randrange(4, 50_000)
 
             return [[[token() for _ in range(TOKENS)] for _ in range(REVIEWS)] for _ in range(count)]
 
@@ -70,7 +71,11 @@ def compare(name, flags, folder):
 
     speeds = {
         f"revsum, {beams} beams{'' if graphs else ', no graph'}": ours(beams, graphs)
-        for beams, graphs in [(Decoding().beams, True), (peers.BEAMS, True), (peers.BEAMS, False)]
+        for beams, graphs in [
+            (store.read_adapter(name).info.decoding(Decoding()).width, True),
+            (peers.BEAMS, True),
+            (peers.BEAMS, False),
+        ]
     }
     model.to(device, torch.bfloat16 if device.type == "cuda" else torch.float32)
     others = {}

@@ -2,6 +2,8 @@
 pairs:
   max_reviews: 13  # so that one encoder pass serves all of a product's targets
   max_words: 75
+decoding:
+  shortlist: false  # on validation data it lost over a point of ROUGE-1 for Amazon
 train:
   base: facebook/bart-large-cnn
   revision: 37f520fa929c961707657b28798b30c003dd100b

@@ -2,6 +2,8 @@
 pairs:
   max_reviews: 16  # so that one encoder pass serves all of a product's targets
   max_words: 90
+decoding:
+  beams: 3  # on validation data, no worse than 5
 train:
   base: facebook/bart-base
   revision: aadd2ab0ae0c8268c7c9693540e9904811f36177

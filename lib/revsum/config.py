@@ -80,13 +80,17 @@ class Engine(Section):
 
 
 class Decoding(Section):
-    beams: int = Field(default=3, ge=1, le=16)
+    beams: int | None = Field(default=None, ge=1, le=16)
     min_tokens: int = Field(default=50, ge=0)
     max_tokens: int = Field(default=96, ge=4, le=512)
     length_penalty: float = 1.0
     no_repeat_ngram: int = Field(default=3, ge=0)
     prose_rules: bool = True
     shortlist: bool = True
+
+    @property
+    def width(self) -> int:
+        return self.beams or 5
 
     @model_validator(mode="after")
     def _ordered(self) -> Decoding:

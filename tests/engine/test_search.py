@@ -38,8 +38,8 @@ def by_transformers(base, adapter, sources, settings):
     model = PeftModel.from_pretrained(BartForConditionalGeneration.from_pretrained(base), adapter).merge_and_unload()
     model.generation_config = GenerationConfig(
         **{"decoder_start_token_id": 2, "eos_token_id": 2, "pad_token_id": 1, "bos_token_id": 0},
-        **{"forced_bos_token_id": 0, "forced_eos_token_id": 2, "num_beams": settings.beams},
-        **({"early_stopping": True, "length_penalty": settings.length_penalty} if settings.beams > 1 else {}),
+        **{"forced_bos_token_id": 0, "forced_eos_token_id": 2, "num_beams": settings.width},
+        **({"early_stopping": True, "length_penalty": settings.length_penalty} if settings.width > 1 else {}),
         min_new_tokens=settings.min_tokens,
         max_new_tokens=settings.max_tokens,
         no_repeat_ngram_size=settings.no_repeat_ngram,

@@ -51,7 +51,7 @@ def assert_writes_as_transformers(adapter, products, settings):
     model, eos = PeftModel.from_pretrained(base, adapter).merge_and_unload(), writer.runner.model.eos
     lengths = {"min_new_tokens": settings.min_tokens, "max_new_tokens": settings.max_tokens}
     model.generation_config = GenerationConfig(
-        num_beams=settings.beams, early_stopping=True, eos_token_id=eos, forced_eos_token_id=eos, **lengths
+        num_beams=settings.width, early_stopping=True, eos_token_id=eos, forced_eos_token_id=eos, **lengths
     )
     for (reviews, question), tokens in zip((request.source for request in requests), ours, strict=True):
         prompt = torch.tensor([[*reviews, *question, writer.runner.model.start]])

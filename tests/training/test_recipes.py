@@ -50,6 +50,13 @@ def test_many_summaries_give_a_vocabulary_which_a_later_adapter_keeps(recipe, ti
     assert model.summarize([["The lid sticks.", "It is loud.", "It boils fast."]])[0].status == "ok"
 
 
+def test_an_adapter_has_the_beams_of_its_recipe_unless_others_are_set(recipe, tiny, tmp_path):
+    assert train(recipe, tmp_path, "decoding.beams=2", "train.max_steps=1").code == 0
+    for model, settings, drafts in [(tiny, {}, 5), (tmp_path, {}, 2), (tmp_path, {"decoding.beams": 4}, 4)]:
+        writer = Summarizer.load(model, settings | {"checks.evidence": False, "decoding.prose_rules": False}).writer
+        assert len(writer([Reading(["The lid sticks."])])[0]) == drafts
+
+
 def test_training_reads_the_reviews_that_the_job_would_select(recipe, tmp_path):
     reviews = [f"This is the review of buyer {at}." for at in range(40)]
     for name, given in {"all": reviews, "selected": select(reviews, Selection())[1].texts}.items():
@@ -91,7 +98,7 @@ def test_transformers_opens_an_export(recipe, tmp_path, method):
     loss, tokens = Summarizer.load(tmp_path / "adapter", EXACT).writer.loss(Reading([review]), [summary])
     found = model(**tokenizer(review, text_target=summary, return_tensors="pt")).loss.item()
     assert math.isclose(found, loss / tokens, rel_tol=1e-4)
-    assert model.generation_config.num_beams == 3
+    assert model.generation_config.num_beams == 5
     assert cli("export", "--model", tmp_path / "adapter", "--output", tmp_path / "merged").code == 2
 
 

@@ -51,7 +51,7 @@ class Runner:
             return beam_search(self.model, [requests[index] for index in batch], settings, guide, self.repeat)
 
         # Beside int8 keys and values of the source, those of a written token take twice the room.
-        written = settings.beams * settings.max_tokens * (2 if self._has_int8_cache else 1)
+        written = settings.width * settings.max_tokens * (2 if self._has_int8_cache else 1)
         return self.batcher.map(run, [sum(map(len, request.source)) + written for request in requests])
 
     @torch.inference_mode()

@@ -68,7 +68,7 @@ def beam_search(
 class _Search:
     def __init__(self, model: Generator, requests: Sequence[Request], settings: Decoding, guide: Guide | None) -> None:
         self.model, self.settings, self.guide = model, settings, guide
-        width, steps = settings.beams, settings.max_tokens
+        width, steps = settings.width, settings.max_tokens
         self.beams = model.prefill([request.source for request in requests], width, steps)
         if words := [request.words for request in requests if request.words is not None]:
             self.beams.shortlist = model.shortlist(words)
@@ -86,7 +86,7 @@ class _Search:
         self.finished, self.finished_scores = self.written.clone(), torch.full_like(self.totals, _NEVER)
 
     def step(self) -> None:
-        width, products = self.settings.beams, len(self.totals)
+        width, products = self.settings.width, len(self.totals)
         values, tokens = self._candidates(self.written.flatten(0, 1))
         values = (self.totals.view(-1, 1) + values).nan_to_num_(_NEVER, _NEVER, _NEVER)
         values, picks = values.view(products, -1).topk(2 * width)
@@ -128,7 +128,7 @@ class _Search:
             if self.wanted.numel():
                 guide.reward(scores, written, self.wanted[products])
             guide.penalize(scores, written)
-        values, tokens = scores.top(2 * self.settings.beams)
+        values, tokens = scores.top(2 * self.settings.width)
         if guide:
             values -= _LAST_RESORT * guide.dislikes(tokens, values, written)
         forced = self.forced[beams.position]
@@ -139,7 +139,7 @@ class _Search:
         live = self.beams.live
         earlier = self.finished_scores[live]
         new = (totals / self.divisors[self.beams.position]).where(earlier[:, -1:].isinf(), _NEVER)
-        scores, picks = torch.cat([earlier, new], dim=1).topk(self.settings.beams)
+        scores, picks = torch.cat([earlier, new], dim=1).topk(self.settings.width)
         self.finished_scores.index_copy_(0, live, scores)
         self.finished.index_copy_(0, live, _picked(torch.cat([self.finished[live], written], dim=1), picks))
 

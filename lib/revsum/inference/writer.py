@@ -27,7 +27,7 @@ _WORD = re.compile(r"\w+")
 class Writer:
     def __init__(self, adapter: store.Adapter, config: Config) -> None:
         shape, weights, self.layout = open_model(adapter, config.model.base)
-        self.decoding = config.decoding
+        self.decoding = adapter.info.decoding(config.decoding)
         longest = " ".join(["review"] * self.layout.review_tokens)
         if not self.layout.fitting([longest], self.decoding.max_tokens + QUERY_TOKENS * bool(adapter.info.lexicon)):
             raise ConfigError(

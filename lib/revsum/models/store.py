@@ -13,9 +13,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from revsum.config import Checks
+from revsum.config import Checks, Decoding
 from revsum.errors import ConfigError, ModelError
 from revsum.opinions.baselines import BASELINES
 from revsum.opinions.vocabulary import COMMON_ASPECTS
@@ -56,6 +56,10 @@ class AdapterInfo(BaseModel):
     """The aspects that its training queries were made of; empty if it follows no query."""
     vocabulary: list[int] = []
     """The tokens of its training summaries, if those were many enough to show what it writes."""
+    beams: int | None = Field(default=None, ge=1, le=16)
+
+    def decoding(self, given: Decoding) -> Decoding:
+        return given.model_copy(update={"beams": given.beams or self.beams})
 
 
 @dataclass(frozen=True)
@@ -75,8 +79,10 @@ class Adapter:
 
     @property
     def digest(self) -> str:
-        decisive = {"base_digest", "review_tokens", "lexicon", *(["vocabulary"] if self.info.vocabulary else [])}
-        read = self.info.model_dump_json(include=decisive) + json.dumps(self.config)
+        given = [name for name in ("vocabulary", "beams") if getattr(self.info, name)]
+        read = self.info.model_dump_json(include={"base_digest", "review_tokens", "lexicon", *given}) + json.dumps(
+            self.config
+        )
         return hashlib.sha256(read.encode() + self.weights).hexdigest()[:12]
 
 

@@ -22,7 +22,7 @@ def export(uri: str, config: Config) -> Path:
     if not isinstance(output, Disk) or output.files():
         raise ConfigError(f"The output {output} must be a new or empty folder on a disk.")
     with output.lock():
-        (shape, weights, _), decoding = open_model(adapter, config.model.base), config.decoding
+        (shape, weights, _), decoding = open_model(adapter, config.model.base), adapter.info.decoding(config.decoding)
         # transformers would bar a causal model from repeating its prompt too.
         of_bart = {
             "decoder_start_token_id": shape.start,
@@ -33,10 +33,10 @@ def export(uri: str, config: Config) -> Path:
             **({} if shape.is_causal else of_bart),
             "forced_eos_token_id": shape.eos,
             "eos_token_id": shape.eos,
-            "num_beams": decoding.beams,
+            "num_beams": decoding.width,
             "min_new_tokens": decoding.min_tokens,
             "max_new_tokens": decoding.max_tokens,
-            **({"length_penalty": decoding.length_penalty, "early_stopping": True} if decoding.beams > 1 else {}),
+            **({"length_penalty": decoding.length_penalty, "early_stopping": True} if decoding.width > 1 else {}),
         }
         tokenizer = {"tokenizer_class": "PreTrainedTokenizerFast" if shape.is_causal else "BartTokenizer"}
         for name, content in {"generation": generation, "tokenizer": tokenizer}.items():

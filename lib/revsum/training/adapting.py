@@ -42,7 +42,7 @@ class Adapting:
         return None
 
     def files(self, history: list[dict[str, Any]]) -> dict[str, bytes]:
-        settings = self.job.config.train
+        settings, decoding = self.job.config.train, self.job.config.decoding
         info = store.AdapterInfo(
             task=settings.task,
             base=settings.base,
@@ -51,6 +51,7 @@ class Adapting:
             review_tokens=settings.review_tokens,
             stages=[*self._earlier, *history],
             lexicon=self.aspects,
-            vocabulary=self.vocabulary,
+            vocabulary=self.vocabulary if decoding.shortlist else [],
+            beams=decoding.beams,
         )
         return methods.as_adapter(self.model, settings, info).files()
