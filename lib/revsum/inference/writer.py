@@ -28,6 +28,7 @@ class Writer:
     def __init__(self, adapter: store.Adapter, config: Config) -> None:
         shape, weights, self.layout = open_model(adapter, config.model.base)
         self.decoding = adapter.info.decoding(config.decoding)
+        self._has_shortlist = self.decoding.shortlist and bool(adapter.info.vocabulary)
         longest = " ".join(["review"] * self.layout.review_tokens)
         if not self.layout.fitting([longest], self.decoding.max_tokens + QUERY_TOKENS * bool(adapter.info.lexicon)):
             raise ConfigError(
@@ -69,7 +70,7 @@ class Writer:
                     (source[index],) = self.layout.source([mentions_first(clean(text), query)])
         wanted = self.layout.first_tokens([word for aspect in query for word in aspect.split()])
         source = self.layout.asking(source, query)
-        return Request(source, shortest, wanted, self._words(source, reading) if self.decoding.shortlist else None)
+        return Request(source, shortest, wanted, self._words(source, reading) if self._has_shortlist else None)
 
     def _words(self, source: Source, reading: Reading) -> list[int]:
         """The tokens read, and those of each word of the reviews as it would stand in a sentence."""
